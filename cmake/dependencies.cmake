@@ -1,0 +1,74 @@
+# Other people's libraries, each as an interface target over its static archives. Their own CMake
+# packages would link the shared ones.
+
+find_package(Threads REQUIRED)
+
+# Defines deps::NAME over LIBRARIES. One that has no archive on this system is linked shared.
+function(mlird_dependency name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER" "LIBRARIES;DEPENDS")
+  add_library(deps::${name} INTERFACE IMPORTED)
+  if(arg_HEADER)
+    find_path(MLIRD_INCLUDE_${name} ${arg_HEADER} REQUIRED)
+    target_include_directories(deps::${name} INTERFACE ${MLIRD_INCLUDE_${name}})
+  endif()
+  foreach(library IN LISTS arg_LIBRARIES)
+    find_library(MLIRD_LIBRARY_${library} NAMES lib${library}.a ${library} REQUIRED)
+    target_link_libraries(deps::${name} INTERFACE ${MLIRD_LIBRARY_${library}})
+  endforeach()
+  target_link_libraries(deps::${name} INTERFACE ${arg_DEPENDS})
+endfunction()
+
+find_library(MLIRD_LIBRARY_absl NAMES libabsl_base.a absl_base REQUIRED)
+string(REPLACE absl_base absl_* pattern ${MLIRD_LIBRARY_absl})
+file(GLOB absl_archives ${pattern})
+mlird_dependency(absl HEADER absl/status/status.h DEPENDS ${absl_archives} Threads::Threads)
+mlird_dependency(cli11 HEADER CLI/CLI.hpp)
+mlird_dependency(zlib LIBRARIES z)
+mlird_dependency(zstd HEADER zstd.h LIBRARIES zstd)
+mlird_dependency(xxhash HEADER xxhash.h LIBRARIES xxhash)
+mlird_dependency(re2 HEADER re2/re2.h LIBRARIES re2)
+mlird_dependency(crypto HEADER openssl/crypto.h LIBRARIES crypto)
+mlird_dependency(sqlite HEADER sqlite3.h LIBRARIES sqlite3)
+mlird_dependency(dtl HEADER dtl/dtl.hpp)
+mlird_dependency(json HEADER nlohmann/json.hpp)
+mlird_dependency(seccomp HEADER seccomp.h LIBRARIES seccomp)
+mlird_dependency(jemalloc HEADER jemalloc/jemalloc.h LIBRARIES jemalloc)
+mlird_dependency(prometheus HEADER prometheus/registry.h
+  LIBRARIES prometheus-cpp-pull prometheus-cpp-core)
+mlird_dependency(protobuf HEADER google/protobuf/message.h LIBRARIES protobuf DEPENDS deps::zlib)
+mlird_dependency(grpc HEADER grpcpp/grpcpp.h
+  LIBRARIES grpc++ grpc gpr upb address_sorting cares ssl
+  DEPENDS deps::protobuf deps::re2 deps::crypto deps::absl)
+mlird_dependency(grpc_reflection LIBRARIES grpc++_reflection DEPENDS deps::grpc)
+find_program(MLIRD_PROTOC protoc REQUIRED)
+find_program(MLIRD_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+
+find_program(MLIRD_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
+function(mlird_llvm_config variable)
+  execute_process(COMMAND ${MLIRD_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE text
+    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(text)
+  set(${variable} ${text} PARENT_SCOPE)
+endfunction()
+mlird_llvm_config(llvm_version --version)
+if(NOT llvm_version MATCHES "^22\\.")
+  message(FATAL_ERROR
+    "mlird needs LLVM and MLIR 22, and ${MLIRD_LLVM_CONFIG} is ${llvm_version}; set MLIRD_LLVM_CONFIG")
+endif()
+mlird_llvm_config(MLIRD_LLVM_BIN --bindir)
+mlird_llvm_config(MLIRD_LLVM_LIB --libdir)
+mlird_llvm_config(llvm_include --includedir)
+mlird_llvm_config(llvm_archives --link-static --libfiles)
+mlird_llvm_config(llvm_system_libraries --link-static --system-libs)
+find_library(MLIRD_OPT_MAIN libMLIRMlirOptMain.a HINTS ${MLIRD_LLVM_LIB} REQUIRED)
+file(GLOB mlir_archives ${MLIRD_LLVM_LIB}/libMLIR*.a)
+list(FILTER mlir_archives EXCLUDE REGEX "CAPI|TableGen|Tblgen|MlirOptMain")
+
+add_library(deps::mlir INTERFACE IMPORTED)
+target_include_directories(deps::mlir INTERFACE ${llvm_include})
+target_link_libraries(deps::mlir INTERFACE ${mlir_archives} ${llvm_archives} ${llvm_system_libraries})
+# The stock tools accept the flags of all of libLLVM.so, and a flag exists only where the object
+# that defines it is linked.
+list(FILTER llvm_archives EXCLUDE REGEX "TableGen|Exegesis|CFIVerify|Debuginfod|OptDriver|Testing|Interpreter|LineEditor|FuzzerCLI")
+target_link_options(deps::mlir INTERFACE
+  "LINKER:--whole-archive,$<JOIN:${llvm_archives},$<COMMA>>,--no-whole-archive")

@@ -1,0 +1,29 @@
+# One target per folder, made of the folder's sources.
+
+# Defines mlird_NAME, also known as mlird::NAME. ALWAYS_LINK is for a folder whose files register
+# themselves, and so are not referred to by anything.
+function(mlird_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ALWAYS_LINK" "" "DEPENDS")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "[/_]main\\.cc$")
+  add_library(mlird_${name} STATIC ${sources})
+  target_link_libraries(mlird_${name} PUBLIC ${arg_DEPENDS})
+  add_library(mlird::${name} ALIAS mlird_${name})
+  if(arg_ALWAYS_LINK)
+    target_link_options(mlird_${name} INTERFACE
+      "LINKER:--whole-archive,$<TARGET_FILE:mlird_${name}>,--no-whole-archive")
+  endif()
+endfunction()
+
+# Passes --wrap to the linker for each MLIRD_WRAP("symbol") in the folder's *seams.cc files.
+function(mlird_wrap_seams target)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS *seams.cc)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(file IN LISTS files)
+    file(READ ${file} text)
+    string(REGEX REPLACE "\"[ \n]+\"" "" text "${text}")  # clang-format splits long literals.
+    string(REGEX MATCHALL "MLIRD_WRAP\\([ \n]*\"[A-Za-z0-9_]+\"" seams "${text}")
+    list(TRANSFORM seams REPLACE "^[^\"]*\"(.*)\"$" "LINKER:--wrap=\\1")
+    target_link_options(${target} INTERFACE ${seams})
+  endforeach()
+endfunction()
