@@ -1,0 +1,112 @@
+#include "lib/base/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "lib/base/status_macros.h"
+
+namespace mlird {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status FileError(absl::string_view verb, const std::string& path, int error = errno) {
+  return absl::ErrnoToStatus(error, absl::StrCat("cannot ", verb, " '", path, "'"));
+}
+
+absl::Status FileError(absl::string_view verb, const std::string& path, const absl::Status& cause) {
+  return {cause.code(), absl::StrCat("cannot ", verb, " '", path, "': ", cause.message())};
+}
+
+absl::Status WriteTo(const Descriptor& file, const std::string& path, absl::string_view contents) {
+  if (!file.valid()) return FileError("write", path);
+  const absl::Status status = WriteAll(file.get(), contents);
+  return status.ok() ? status : FileError("write", path, status);
+}
+
+// Where the links that start at `path` lead, which need not exist. A link into /proc stands for an
+// open descriptor, and is not followed further.
+fs::path FollowLinks(fs::path path) {
+  constexpr int kMaxLinks = 40;
+  for (int i = 0; i < kMaxLinks; ++i) {
+    std::error_code error;
+    const fs::path folder = fs::weakly_canonical(fs::absolute(path, error).parent_path(), error);
+    if (absl::StartsWith(folder.string(), "/proc/")) return folder / path.filename();
+    const fs::path target = fs::read_symlink(path, error);
+    if (error) break;
+    path = path.parent_path() / target;
+  }
+  return path;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadFile(const std::string& path, uint64_t max_bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.valid()) return FileError("read", path);
+  absl::StatusOr<std::string> contents = ReadAll(file.get(), max_bytes);
+  if (!contents.ok()) return FileError("read", path, contents.status());
+  return contents;
+}
+
+absl::Status WriteFileAtomically(const std::string& path, absl::string_view contents) {
+  const fs::path target = FollowLinks(path);
+  struct stat old = {};
+  const bool exists = lstat(target.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) {
+    return WriteTo(Descriptor(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)), path, contents);
+  }
+  if (exists && access(target.c_str(), W_OK) != 0) return FileError("write", path);
+
+  // An interrupt waits until there is no temporary file for it to leave behind.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  const absl::Cleanup unblock = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
+
+  const fs::path temporary =
+      target.parent_path() / absl::StrCat(".mlird-", gettid(), "-", absl::GetCurrentTimeNanos());
+  Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  absl::Cleanup remove = [&] { unlink(temporary.c_str()); };
+  MLIRD_RETURN_IF_ERROR(WriteTo(file, path, contents));
+  if (exists) fchmod(file.get(), old.st_mode & 0777);
+  if (close(file.Release()) != 0 || rename(temporary.c_str(), target.c_str()) != 0) {
+    return FileError("write", path);
+  }
+  std::move(remove).Cancel();
+  return absl::OkStatus();
+}
+
+absl::Status CreatePrivateFolder(const std::string& path) {
+  std::error_code ignored;  // The mkdir below fails too, and says why.
+  fs::create_directories(fs::path(path).parent_path(), ignored);
+  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return FileError("create", path);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Descriptor> LockFile(const std::string& path, bool wait) {
+  for (;;) {
+    Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+    if (!file.valid()) return FileError("open", path);
+    if (TEMP_FAILURE_RETRY(flock(file.get(), wait ? LOCK_EX : LOCK_EX | LOCK_NB)) != 0) {
+      return FileError("lock", path, errno == EWOULDBLOCK ? EEXIST : errno);
+    }
+    // The last holder may have removed the file, and then its lock guards nothing.
+    struct stat info = {};
+    if (fstat(file.get(), &info) != 0 || info.st_nlink > 0) return file;
+  }
+}
+
+}  // namespace mlird

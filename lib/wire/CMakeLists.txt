@@ -1,0 +1,1 @@
+mlird_library(wire DEPENDS mlird::base mlird::messages)
