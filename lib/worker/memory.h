@@ -1,0 +1,13 @@
+// How a worker uses jemalloc and the kernel's pages.
+
+#ifndef MLIRD_LIB_WORKER_MEMORY_H_
+#define MLIRD_LIB_WORKER_MEMORY_H_
+
+namespace mlird {
+
+// Call it in the parent, when it has registered everything.
+void PrepareMemoryForForking();
+
+}  // namespace mlird
+
+#endif  // MLIRD_LIB_WORKER_MEMORY_H_

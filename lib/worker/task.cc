@@ -1,0 +1,29 @@
+#include "lib/worker/task.h"
+
+#include <vector>
+
+#include "lib/zygote/child.h"
+#include "llvm/Support/raw_ostream.h"
+
+namespace mlird {
+namespace {
+
+std::vector<TaskRegistration::Function>& Tasks() {
+  static auto& tasks = *new std::vector<TaskRegistration::Function>;
+  return tasks;
+}
+
+}  // namespace
+
+TaskRegistration::TaskRegistration(Function run) { Tasks().push_back(run); }
+
+int RunTask(Child& child, const Driver& driver) {
+  child.flight_record().at_work = 1;
+  for (const TaskRegistration::Function run : Tasks()) {
+    if (const std::optional<int> exit_code = run(child, driver)) return *exit_code;
+  }
+  llvm::errs() << "error: this worker cannot do " << child.request().task().type_url() << "\n";
+  return 1;
+}
+
+}  // namespace mlird

@@ -1,0 +1,1 @@
+mlird_library(zygote DEPENDS mlird::wire mlird::sandbox)

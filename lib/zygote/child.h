@@ -1,0 +1,51 @@
+#ifndef MLIRD_LIB_ZYGOTE_CHILD_H_
+#define MLIRD_LIB_ZYGOTE_CHILD_H_
+
+#include <memory>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "lib/base/descriptor.h"
+#include "lib/wire/flight_record.h"
+#include "mlird/internal/child.pb.h"
+
+namespace mlird {
+
+class Seal;
+class VirtualFiles;
+
+// The process that runs one job, seen from inside. There is one, and it is never destroyed.
+// Thread-safe.
+class Child {
+ public:
+  // Applies `seal` if there is one, waits for the job, and gives the process the job's descriptors,
+  // files and environment. The server forks ahead, so all before the wait costs a job no time.
+  static Child& Await(Descriptor channel, FlightRecord& record, const Seal* seal);
+
+  const internal::ChildRequest& request() const { return request_; }
+  FlightRecord& flight_record() const { return record_; }
+
+  // What was reported before a crash or a kill still arrives. Blocks while the server is behind.
+  void Report(const internal::ChildEvent& event) ABSL_LOCKS_EXCLUDED(mutex_);
+  void ReportExtension(const google::protobuf::Message& message) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  // Ends the process without running destructors. Flush LLVM's streams first.
+  [[noreturn]] void Finish(int exit_code);
+
+ private:
+  Child(Descriptor channel, FlightRecord& record);
+
+  absl::Status TakeJob();
+  absl::Status PlaceDescriptors(std::vector<Descriptor>& received);
+  void UseSentFiles(Descriptor bundle);
+
+  Descriptor channel_;
+  FlightRecord& record_;
+  internal::ChildRequest request_;
+  std::unique_ptr<VirtualFiles> files_;
+  absl::Mutex mutex_;
+};
+
+}  // namespace mlird
+
+#endif  // MLIRD_LIB_ZYGOTE_CHILD_H_
