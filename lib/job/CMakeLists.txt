@@ -1,0 +1,1 @@
+mlird_library(job DEPENDS mlird::wire)

@@ -1,0 +1,63 @@
+#include "lib/job/command.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "lib/base/text.h"
+
+namespace mlird {
+
+const char* ToolName(Tool tool) { return tool == Tool::kOpt ? "mlir-opt" : "mlir-translate"; }
+
+std::optional<Tool> ToolOfProgram(absl::string_view program) {
+  absl::string_view name = program.substr(program.rfind('/') + 1);
+  absl::ConsumeSuffix(&name, "-22");
+  if (name == "mlir-opt" || name == "mlird-opt") return Tool::kOpt;
+  if (name == "mlir-translate" || name == "mlird-translate") return Tool::kTranslate;
+  return std::nullopt;
+}
+
+Tool ToolOfJob(const v1::Job& job) {
+  return job.command().empty() ? Tool::kOpt : ToolOfProgram(job.command(0)).value_or(Tool::kOpt);
+}
+
+bool InputIsStandard(const v1::Job& job) {
+  return !job.command().empty() || job.input_name().empty() || job.input_name() == "-";
+}
+
+std::string InputFileName(const v1::Job& job) {
+  if (InputIsStandard(job)) return "-";
+  // Not a flag, and not a response file.
+  const std::string& name = job.input_name();
+  return name.starts_with('-') || name.starts_with('@') ? "./" + name : name;
+}
+
+std::vector<std::string> StockArguments(const v1::Job& job) {
+  std::vector<std::string> arguments(job.command().begin(), job.command().end());
+  if (arguments.empty()) {
+    arguments = {ToolName(Tool::kOpt), InputFileName(job), kPipelineFlag + job.pipeline()};
+    arguments.insert(arguments.end(), job.flags().begin(), job.flags().end());
+  }
+  if (job.emit() == v1::EMIT_BYTECODE) arguments.emplace_back("--emit-bytecode");
+  return arguments;
+}
+
+std::string StockCommand(const v1::Job& job, const std::vector<std::string>& arguments) {
+  std::string command = ShellJoin(arguments);
+  if (job.emit() < v1::EMIT_LLVM) return command;
+
+  command += " | mlir-translate --mlir-to-llvmir";
+  const std::string settings =
+      absl::StrCat(" -O", job.optimization_level(),
+                   job.target().empty() ? "" : " -mtriple=" + ShellQuote(job.target()));
+  if (job.optimization_level() > 0 || (job.emit() < v1::EMIT_ASM && !job.target().empty())) {
+    absl::StrAppend(&command, " | opt -S", settings);
+  }
+  if (job.emit() == v1::EMIT_BC) command += " | llvm-as";
+  if (job.emit() >= v1::EMIT_ASM) {
+    absl::StrAppend(&command, " | llc", settings, " -relocation-model=pic",
+                    job.emit() == v1::EMIT_OBJ ? " -filetype=obj" : "");
+  }
+  return command;
+}
+
+}  // namespace mlird

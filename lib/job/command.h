@@ -1,0 +1,41 @@
+// Every job is a stock command line, so that it also works without mlird.
+
+#ifndef MLIRD_LIB_JOB_COMMAND_H_
+#define MLIRD_LIB_JOB_COMMAND_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "mlird/v1/job.pb.h"
+
+namespace mlird {
+
+enum class Tool { kOpt, kTranslate };
+
+// "mlir-opt" or "mlir-translate".
+const char* ToolName(Tool tool);
+
+// The tool that a command line's first word stands for, such as "/usr/bin/mlir-opt-22".
+std::optional<Tool> ToolOfProgram(absl::string_view program);
+
+// The functions below are for a job that has passed ValidateJob().
+
+Tool ToolOfJob(const v1::Job& job);
+
+// Whether `job.input` is the tool's standard input, as opposed to the file InputFileName().
+bool InputIsStandard(const v1::Job& job);
+std::string InputFileName(const v1::Job& job);
+
+// What the tool is run with. For a pipeline job, the word at kPipelineArgument holds the pipeline.
+std::vector<std::string> StockArguments(const v1::Job& job);
+inline constexpr int kPipelineArgument = 2;
+inline constexpr char kPipelineFlag[] = "--pass-pipeline=";
+
+// `arguments` for a shell, piped through the tools that give the job's `emit` form.
+std::string StockCommand(const v1::Job& job, const std::vector<std::string>& arguments);
+
+}  // namespace mlird
+
+#endif  // MLIRD_LIB_JOB_COMMAND_H_

@@ -1,0 +1,49 @@
+#include "lib/job/outcome.h"
+
+#include <sys/wait.h>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "lib/base/process.h"
+
+namespace mlird {
+
+void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result) {
+  const auto crash = [&](v1::Outcome outcome, v1::CrashKind kind, const std::string& message) {
+    result.set_outcome(outcome);
+    result.mutable_crash()->set_kind(kind);
+    result.mutable_crash()->set_message(message);
+  };
+  if (exit.stop != Stop::kNone) result.set_exit_signal(SIGKILL);
+
+  if (exit.stop == Stop::kTime) {
+    crash(v1::OUTCOME_TIMED_OUT, v1::CRASH_KIND_TIME_LIMIT,
+          "the job ran past its time limit of " + FormatElapsed(exit.limits.timeout));
+  } else if (exit.stop == Stop::kMemory) {
+    crash(v1::OUTCOME_OUT_OF_MEMORY, v1::CRASH_KIND_MEMORY_LIMIT,
+          "the job went past its memory limit of " + FormatSize(exit.limits.memory_bytes));
+  } else if (exit.stop == Stop::kOutput) {
+    crash(v1::OUTCOME_OUT_OF_MEMORY, v1::CRASH_KIND_OUTPUT_LIMIT,
+          "the job wrote more than the output limit of " + FormatSize(exit.limits.output_bytes));
+  } else if (!exit.returned && WIFSIGNALED(exit.wait_status)) {
+    result.set_exit_signal(WTERMSIG(exit.wait_status));
+    const std::string signal = SignalName(result.exit_signal());
+    crash(v1::OUTCOME_CRASHED, v1::CRASH_KIND_SIGNAL, "the compiler died of " + signal);
+    result.mutable_crash()->set_signal(signal);
+  } else {
+    result.set_exit_code(exit.returned.value_or(WEXITSTATUS(exit.wait_status)));
+    if (!exit.returned && exit.record->at_work != 0) {
+      crash(v1::OUTCOME_CRASHED, v1::CRASH_KIND_EXIT,
+            absl::StrCat("the compiler called exit(", result.exit_code(), ")"));
+    } else {
+      result.set_outcome(result.exit_code() == 0 ? v1::OUTCOME_OK : v1::OUTCOME_FAILED);
+    }
+  }
+}
+
+std::string OutcomeLabel(v1::Outcome outcome) {
+  return absl::AsciiStrToLower(absl::StripPrefix(v1::Outcome_Name(outcome), "OUTCOME_"));
+}
+
+}  // namespace mlird

@@ -1,0 +1,134 @@
+#include "lib/job/validate.h"
+
+#include <climits>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/job/command.h"
+#include "lib/wire/fields.h"
+
+namespace mlird {
+namespace {
+
+constexpr int kMaxFiles = 100'000;
+constexpr uint64_t kMaxCommandBytes = 16 * kMiB;
+
+std::string Quoted(const std::string& text) { return "'" + ValidUtf8(OneLine(text, 200)) + "'"; }
+
+absl::Status PastLimit(absl::string_view what, absl::string_view asked, absl::string_view limit,
+                       absl::string_view flag = "") {
+  return absl::OutOfRangeError(absl::StrCat(what, " ", asked, ", and the server's limit is ", limit,
+                                            flag.empty() ? "" : "; it is set by mlird-server ",
+                                            flag));
+}
+
+absl::Status ValidateForm(const v1::Job& job) {
+  if (job.command().empty()) {
+    if (job.has_open()) return absl::InvalidArgumentError("a pipeline job is always sealed");
+    return absl::OkStatus();
+  }
+  if (!job.pipeline().empty() || !job.flags().empty()) {
+    return absl::InvalidArgumentError("a job has a pipeline or a command, not both");
+  }
+  if (!ToolOfProgram(job.command(0))) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the command starts with ", Quoted(job.command(0)),
+                     ", and has to start with mlir-opt or mlir-translate"));
+  }
+  if (job.has_open() && !job.files().empty()) {
+    return absl::InvalidArgumentError("an open job reads its files itself, and is sent none");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ValidateEmit(const v1::Job& job, const std::vector<std::string>& arguments) {
+  if (!v1::Emit_IsValid(job.emit())) {
+    return absl::InvalidArgumentError(absl::StrCat("there is no emit form ", job.emit()));
+  }
+  if (job.emit() != v1::EMIT_UNSPECIFIED && ToolOfJob(job) == Tool::kTranslate) {
+    return absl::InvalidArgumentError(
+        "--emit is not for mlir-translate, whose flag says what it makes");
+  }
+  if (job.optimization_level() > 3) {
+    return absl::InvalidArgumentError("the optimization level goes from 0 to 3");
+  }
+  if (job.emit() < v1::EMIT_LLVM) {
+    if (job.target().empty() && job.optimization_level() == 0) return absl::OkStatus();
+    return absl::InvalidArgumentError("--target and -O need --emit=llvm, bc, asm or obj");
+  }
+  for (absl::string_view word : arguments) {
+    if (!absl::ConsumePrefix(&word, "--") && !absl::ConsumePrefix(&word, "-")) continue;
+    const absl::string_view flag = word.substr(0, word.find('='));
+    if (flag == "o") {
+      return absl::InvalidArgumentError("with --emit, give -o to mlird, before the '--'");
+    }
+    if (flag == "split-input-file") {
+      return absl::InvalidArgumentError(
+          "--emit=llvm, bc, asm and obj take one module, so not --split-input-file");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ValidateName(const std::string& name) {
+  if (name.size() < PATH_MAX && !absl::StrContains(name, '\0')) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(Quoted(name), " cannot be the name of a file"));
+}
+
+absl::Status ValidateSize(const v1::Job& job, const std::vector<std::string>& arguments,
+                          const Limits& limits) {
+  if (job.ByteSizeLong() > limits.request_bytes) {
+    return PastLimit("the request is", FormatSize(job.ByteSizeLong()),
+                     FormatSize(limits.request_bytes), "--max-request");
+  }
+  if (job.files_size() > kMaxFiles) {
+    return PastLimit("the number of files is", absl::StrCat(job.files_size()),
+                     absl::StrCat(kMaxFiles));
+  }
+  uint64_t command_bytes = 0;
+  for (const std::string& word : arguments) command_bytes += word.size() + 1;
+  if (command_bytes > kMaxCommandBytes) {
+    return PastLimit("the command line is", FormatSize(command_bytes),
+                     FormatSize(kMaxCommandBytes));
+  }
+  const absl::Duration timeout = FromProto(job.timeout());
+  if (timeout < absl::ZeroDuration()) {
+    return absl::InvalidArgumentError("the time-out is negative");
+  }
+  if (timeout > limits.timeout) {
+    return PastLimit("the job asks for a time-out of", FormatElapsed(timeout),
+                     FormatElapsed(limits.timeout), "--timeout");
+  }
+  if (job.memory_limit_bytes() > limits.memory_bytes) {
+    return PastLimit("the job asks for a memory limit of", FormatSize(job.memory_limit_bytes()),
+                     FormatSize(limits.memory_bytes), "--memory");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ValidateJob(const v1::Job& job, const Limits& limits) {
+  MLIRD_RETURN_IF_ERROR(ValidateForm(job));
+  const std::vector<std::string> arguments = StockArguments(job);
+  MLIRD_RETURN_IF_ERROR(ValidateSize(job, arguments, limits));
+  MLIRD_RETURN_IF_ERROR(ValidateEmit(job, arguments));
+  for (const std::string& word : arguments) {
+    if (absl::StrContains(word, '\0')) {
+      return absl::InvalidArgumentError(absl::StrCat(Quoted(word), " holds a zero byte"));
+    }
+  }
+  MLIRD_RETURN_IF_ERROR(ValidateName(job.input_name()));
+  MLIRD_RETURN_IF_ERROR(ValidateName(job.working_directory()));
+  for (const v1::File& file : job.files()) MLIRD_RETURN_IF_ERROR(ValidateName(file.name()));
+  if (!job.toolchain().empty() && job.toolchain() != "default") {
+    return absl::NotFoundError(absl::StrCat("there is no toolchain ", Quoted(job.toolchain()),
+                                            "; this server has only 'default'"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace mlird

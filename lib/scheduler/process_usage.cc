@@ -1,0 +1,50 @@
+#include "lib/scheduler/process_usage.h"
+
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <ctime>
+#include <filesystem>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "lib/base/files.h"
+#include "lib/base/units.h"
+
+namespace mlird {
+
+ProcessUsage MeasureProcess(pid_t pid) {
+  ProcessUsage usage;
+  // The kernel escapes line breaks in the process's name, so a job cannot forge a field.
+  const std::string status = ReadFile(absl::StrCat("/proc/", pid, "/status")).value_or("");
+  for (const std::string_view field : {"\nRssAnon:", "\nRssShmem:", "\nVmSwap:"}) {
+    const size_t start = status.find(field);
+    if (start == std::string::npos) continue;
+    usage.memory_bytes += strtoull(&status[start + field.size()], nullptr, 10) * kKiB;
+  }
+  usage.is_sleeping = absl::StrContains(status, "\nState:\tS");
+
+  clockid_t clock = 0;
+  timespec time = {};
+  if (clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0) {
+    usage.cpu_time = absl::DurationFromTimespec(time);
+  }
+  return usage;
+}
+
+uint64_t OpenFileBytes(pid_t pid) {
+  uint64_t bytes = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(absl::StrCat("/proc/", pid, "/fd"), error), end;
+       !error && entry != end; entry.increment(error)) {
+    const std::string number = entry->path().filename();
+    struct stat info = {};
+    if (number != "0" && number != "1" && number != "2" &&
+        stat(entry->path().c_str(), &info) == 0) {
+      bytes += info.st_blocks * S_BLKSIZE;
+    }
+  }
+  return bytes;
+}
+
+}  // namespace mlird

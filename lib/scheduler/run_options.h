@@ -1,0 +1,51 @@
+#ifndef MLIRD_LIB_SCHEDULER_RUN_OPTIONS_H_
+#define MLIRD_LIB_SCHEDULER_RUN_OPTIONS_H_
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "google/protobuf/any.pb.h"
+#include "lib/job/outcome.h"
+
+namespace mlird {
+
+// One of a drop-in's own descriptors. Not owned.
+struct CallerDescriptor {
+  int fd;
+  // Its number in the caller, or -1 for the caller's working directory.
+  int number;
+};
+
+// What the server wants of one child, besides the job.
+struct RunOptions {
+  // See ChildRequest.
+  std::vector<google::protobuf::Any> probes;
+  std::optional<google::protobuf::Any> task;
+
+  // Gets what probes and tasks report, at once and on the job's own thread. Without it, that is
+  // kept in JobRun::extensions.
+  std::function<void(const google::protobuf::Any&)> on_extension;
+
+  // If set, the job uses these and its output is not captured. It must be an open job.
+  std::optional<std::vector<CallerDescriptor>> caller_descriptors;
+
+  // Forks the child from a newly started worker, which has another address layout.
+  bool fresh_worker = false;
+};
+
+// What came of one child.
+struct JobRun {
+  v1::JobResult result;
+  ChildExit exit;
+  // The command line that ran, with the pipeline as the child finally had it.
+  std::vector<std::string> arguments;
+  // The worker's program, in which the child's addresses are.
+  std::string program;
+  std::vector<google::protobuf::Any> extensions;
+};
+
+}  // namespace mlird
+
+#endif  // MLIRD_LIB_SCHEDULER_RUN_OPTIONS_H_

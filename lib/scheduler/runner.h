@@ -1,0 +1,99 @@
+// Threads. A job belongs to the thread of the call that brought it. That thread waits in the queue,
+// sends the job to a child, and reads the child's events until it ends; no other thread touches the
+// job's data. One watchdog thread enforces the limits of all children, by asking their worker to
+// signal them, and each worker has a thread that notices its death. Where two locks are held, the
+// watchdog's comes before the queue's.
+
+#ifndef MLIRD_LIB_SCHEDULER_RUNNER_H_
+#define MLIRD_LIB_SCHEDULER_RUNNER_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "lib/job/command.h"
+#include "lib/scheduler/queue.h"
+#include "lib/scheduler/run_options.h"
+#include "lib/scheduler/watchdog.h"
+#include "lib/scheduler/worker.h"
+
+namespace mlird {
+
+class JobRunner;
+
+// How a job ended, for the log and the metrics. It holds none of the job's text.
+struct JobSummary {
+  // Zero for a job that was refused.
+  uint64_t id = 0;
+  std::string caller;
+  // An OutcomeLabel(), "cancelled", "refused", or "lost" where mlird itself failed.
+  std::string ending;
+  absl::Duration queue_time;
+  absl::Duration run_time;
+};
+
+// The right to run children, one at a time, until this is destroyed. The first is the job itself;
+// more can follow to explain it, without another wait in the queue. Not thread-safe.
+class JobSlot {
+ public:
+  ~JobSlot();
+
+  // Runs `job`, which is the admitted one or was made from it. A job that crashes is an answer.
+  // Only a cancellation, or a failure to run the job, is an error.
+  absl::StatusOr<JobRun> Run(const v1::Job& job, const RunOptions& options = {});
+
+  uint64_t id() const { return ticket_->id(); }
+  const Caller& caller() const { return caller_; }
+  bool IsCancelled() const { return ticket_->IsCancelled(); }
+
+ private:
+  friend class JobRunner;
+
+  JobSlot(JobRunner& runner, Caller caller, std::unique_ptr<JobQueue::Ticket> ticket);
+  absl::StatusOr<JobRun> RunWithRetries(const v1::Job& job, const RunOptions& options);
+  // Sets `may_repeat` to whether running the job again after an error would do no harm.
+  absl::StatusOr<JobRun> RunChild(Worker& worker, const v1::Job& job, const RunOptions& options,
+                                  bool& may_repeat);
+
+  JobRunner& runner_;
+  const Caller caller_;
+  const std::unique_ptr<JobQueue::Ticket> ticket_;
+  absl::Time start_;
+  std::string ending_;
+};
+
+// Thread-safe. Runs in the server.
+class JobRunner {
+ public:
+  struct Options {
+    int64_t slots = 1;
+    Limits limits;
+    std::string opt_worker;
+    std::string translate_worker;
+    std::function<void(const JobSummary&)> on_job_ended = [](const JobSummary&) {};
+  };
+
+  explicit JobRunner(Options options);
+
+  // Checks the job and its caller's rights, and waits for its turn.
+  absl::StatusOr<std::unique_ptr<JobSlot>> Admit(const v1::Job& job, const Call& call);
+
+  const Limits& limits() const { return options_.limits; }
+  JobQueue& queue() { return queue_; }
+  Worker& worker(Tool tool) { return tool == Tool::kOpt ? opt_worker_ : translate_worker_; }
+
+ private:
+  friend class JobSlot;
+
+  absl::Status Check(const v1::Job& job, const Caller& caller) const;
+
+  const Options options_;
+  JobQueue queue_;
+  Worker opt_worker_;
+  Worker translate_worker_;
+  Watchdog watchdog_;
+};
+
+}  // namespace mlird
+
+#endif  // MLIRD_LIB_SCHEDULER_RUNNER_H_

@@ -1,0 +1,54 @@
+#include "server/direct_call.h"
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/socket.h"
+#include "lib/base/status_macros.h"
+#include "lib/wire/frames.h"
+#include "mlird/internal/direct.pb.h"
+#include "server/engine.h"
+
+namespace mlird {
+namespace {
+
+absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller, int connection) {
+  std::vector<Descriptor> descriptors;
+  MLIRD_RETURN_IF_ERROR(ReceiveStruct<char>(connection, &descriptors).status());
+  internal::DirectRequest request;
+  MLIRD_RETURN_IF_ERROR(ReceiveFrame(connection, request).status());
+  if (std::cmp_not_equal(descriptors.size(), request.descriptor_numbers_size())) {
+    return absl::UnavailableError("the server is out of descriptors");
+  }
+  if (!request.job().has_open()) return absl::InvalidArgumentError("a direct job has to be open");
+
+  RunOptions options = {.caller_descriptors = std::vector<CallerDescriptor>()};
+  for (int i = 0; i < request.descriptor_numbers_size(); ++i) {
+    options.caller_descriptors->push_back({descriptors[i].get(), request.descriptor_numbers(i)});
+  }
+  // The drop-in sends nothing more, so the connection turns readable only when it is gone.
+  const Call call = {.caller = caller,
+                     .connection = absl::StrCat("direct:", connection),
+                     .is_cancelled = [connection] { return IsReadable(connection); }};
+  MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot,
+                         engine.runner().Admit(request.job(), call));
+  internal::DirectReply started;
+  started.set_started(true);
+  MLIRD_RETURN_IF_ERROR(SendFrame(connection, started));
+  MLIRD_ASSIGN_OR_RETURN(JobRun run, engine.Run(*slot, request.job(), options));
+  return std::move(run.result);
+}
+
+}  // namespace
+
+void ServeDirectCall(Engine& engine, const Caller& caller, int connection) {
+  absl::StatusOr<v1::JobResult> result = RunDirectJob(engine, caller, connection);
+  internal::DirectReply reply;
+  if (result.ok()) {
+    *reply.mutable_result() = *std::move(result);
+  } else {
+    reply.mutable_error()->set_code(result.status().raw_code());
+    reply.mutable_error()->set_message(std::string(result.status().message()));
+  }
+  SendFrame(connection, reply).IgnoreError();  // The drop-in may be gone.
+}
+
+}  // namespace mlird

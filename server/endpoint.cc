@@ -1,0 +1,63 @@
+#include "server/endpoint.h"
+
+#include <fcntl.h>
+
+#include "absl/base/call_once.h"
+#include "grpcpp/ext/proto_server_reflection_plugin.h"
+#include "grpcpp/health_check_service_interface.h"
+#include "grpcpp/impl/service_type.h"
+#include "grpcpp/server.h"
+#include "grpcpp/server_builder.h"
+#include "grpcpp/server_posix.h"
+#include "server/engine.h"
+
+namespace mlird {
+
+Endpoint::Endpoint(Gate gate) : gate_(std::move(gate)) {}
+
+std::unique_ptr<Endpoint> Endpoint::Start(
+    Engine& engine, Gate gate, const std::function<void(grpc::ServerBuilder&)>& configure) {
+  static absl::once_flag once;
+  absl::call_once(once, [] {
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  });
+
+  std::unique_ptr<Endpoint> endpoint(new Endpoint(std::move(gate)));
+  grpc::ServerBuilder builder;
+  // A little over the limit, so that a request near it is refused by name.
+  builder.SetMaxReceiveMessageSize(static_cast<int>(engine.settings().limits.request_bytes + kMiB));
+  // Otherwise two servers share a port without a word.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Notice a client whose machine is gone, and let clients do the same during a long job.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  // Keeps a thread from being started and ended for each call.
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS,
+                              static_cast<int>(engine.settings().jobs) + 2);
+  for (const std::unique_ptr<Feature>& feature : engine.features()) {
+    std::unique_ptr<grpc::Service> service = feature->MakeService(endpoint->gate_);
+    if (service == nullptr) continue;
+    builder.RegisterService(service.get());
+    endpoint->services_.push_back(std::move(service));
+  }
+  configure(builder);
+  endpoint->server_ = builder.BuildAndStart();
+  return endpoint->server_ == nullptr ? nullptr : std::move(endpoint);
+}
+
+Endpoint::~Endpoint() {
+  if (server_ != nullptr) {
+    server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(10));
+  }
+}
+
+void Endpoint::Adopt(Descriptor connection) {
+  fcntl(connection.get(), F_SETFL, O_NONBLOCK);
+  grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());
+}
+
+void Endpoint::BeginDraining() { server_->GetHealthCheckService()->Shutdown(); }
+
+}  // namespace mlird

@@ -1,0 +1,59 @@
+#include "server/engine.h"
+
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/log.h"
+#include "lib/base/status_macros.h"
+
+namespace mlird {
+namespace {
+
+std::multimap<int, FeatureRegistration::Factory>& Factories() {
+  static auto& factories = *new std::multimap<int, FeatureRegistration::Factory>;
+  return factories;
+}
+
+}  // namespace
+
+FeatureRegistration::FeatureRegistration(int order, Factory create) {
+  Factories().emplace(order, create);
+}
+
+Engine::Engine(const Settings& settings, Lifetime& lifetime)
+    : settings_(settings),
+      lifetime_(lifetime),
+      runner_({.slots = settings.jobs,
+               .limits = settings.limits,
+               .opt_worker = settings.opt_worker,
+               .translate_worker = settings.translate_worker,
+               .on_job_ended = [this](const JobSummary& job) { Record(job); }}) {
+  for (const auto& [order, create] : Factories()) features_.push_back(create(*this));
+}
+
+Engine::~Engine() {
+  while (!features_.empty()) features_.pop_back();
+}
+
+absl::StatusOr<JobRun> Engine::Run(const v1::Job& job, const Call& call,
+                                   const RunOptions& options) {
+  MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, runner_.Admit(job, call));
+  return Run(*slot, job, options);
+}
+
+absl::StatusOr<JobRun> Engine::Run(JobSlot& slot, const v1::Job& job, const RunOptions& options) {
+  MLIRD_ASSIGN_OR_RETURN(JobRun run, slot.Run(job, options));
+  if (!run.result.needs_input()) {
+    for (const std::unique_ptr<Feature>& feature : features_) feature->AfterJob(slot, job, run);
+  }
+  return run;
+}
+
+void Engine::Record(const JobSummary& job) {
+  metrics_.Count(job);
+  Log(absl::StrCat("job=", job.id, " outcome=", job.ending,
+                   " queue=", FormatElapsed(job.queue_time), " run=", FormatElapsed(job.run_time),
+                   " caller=", job.caller));
+}
+
+}  // namespace mlird

@@ -1,0 +1,43 @@
+#ifndef MLIRD_SERVER_ENGINE_H_
+#define MLIRD_SERVER_ENGINE_H_
+
+#include <memory>
+#include <vector>
+
+#include "server/feature.h"
+#include "server/lifetime.h"
+#include "server/metrics.h"
+#include "server/settings.h"
+
+namespace mlird {
+
+// The server without its transports: the runner and the features. Thread-safe.
+class Engine {
+ public:
+  Engine(const Settings& settings, Lifetime& lifetime);
+  ~Engine();
+
+  // Admits a job, runs it, and lets each feature add to its result.
+  absl::StatusOr<JobRun> Run(const v1::Job& job, const Call& call, const RunOptions& options = {});
+  // The same in a slot that the caller has.
+  absl::StatusOr<JobRun> Run(JobSlot& slot, const v1::Job& job, const RunOptions& options = {});
+
+  const Settings& settings() const { return settings_; }
+  Lifetime& lifetime() { return lifetime_; }
+  Metrics& metrics() { return metrics_; }
+  JobRunner& runner() { return runner_; }
+  const std::vector<std::unique_ptr<Feature>>& features() const { return features_; }
+
+ private:
+  void Record(const JobSummary& job);
+
+  const Settings& settings_;
+  Lifetime& lifetime_;
+  Metrics metrics_;
+  JobRunner runner_;
+  std::vector<std::unique_ptr<Feature>> features_;
+};
+
+}  // namespace mlird
+
+#endif  // MLIRD_SERVER_ENGINE_H_

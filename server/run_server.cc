@@ -1,0 +1,122 @@
+#include "server/run_server.h"
+
+#include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "lib/base/files.h"
+#include "lib/base/installation.h"
+#include "lib/base/log.h"
+#include "lib/base/network.h"
+#include "lib/base/status_macros.h"
+#include "server/engine.h"
+#include "server/listener.h"
+
+namespace mlird {
+namespace {
+
+using Listeners = std::vector<std::unique_ptr<Listener>>;
+
+void RaiseLimit(int resource, rlim_t value) {
+  rlimit limit = {};
+  getrlimit(resource, &limit);
+  limit.rlim_cur = std::min(value, limit.rlim_max);
+  setrlimit(resource, &limit);
+}
+
+void PrepareProcess() {
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+  // The children of a worker that dies come here, and the kernel reaps them and the workers.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  signal(SIGCHLD, SIG_IGN);
+  RaiseLimit(RLIMIT_NOFILE, RLIM_INFINITY);
+  // For the workers: a process's stack can only grow as far as its limit allowed when it started,
+  // and an open job gets its caller's limit.
+  RaiseLimit(RLIMIT_STACK, 4 * kGiB);
+  // Thousands of waiting threads would otherwise keep many heaps, each with its own slack.
+  mallopt(M_ARENA_MAX, 4);
+}
+
+absl::StatusOr<Listeners> Listen(Engine& engine, const Settings& settings) {
+  MLIRD_RETURN_IF_ERROR(engine.runner().worker(Tool::kOpt).Start());
+  Listeners listeners;
+  for (const std::string& address : settings.addresses) {
+    const std::optional<std::string> path = UnixSocketPath(address);
+    MLIRD_ASSIGN_OR_RETURN(listeners.emplace_back(),
+                           path ? ListenOnUnix(engine, *path) : ListenOnTcp(engine, address));
+  }
+  if (!settings.metrics_address.empty()) {
+    MLIRD_ASSIGN_OR_RETURN(listeners.emplace_back(),
+                           ListenForMetrics(engine, settings.metrics_address));
+  }
+  return listeners;
+}
+
+// Whether someone has removed the folder of a local server, which no client can then reach.
+bool IsCutOff(const Settings& settings) {
+  return settings.local && access(UnixSocketPath(settings.addresses[0])->c_str(), F_OK) != 0;
+}
+
+void ServeUntilStopped(Engine& engine) {
+  const Settings& settings = engine.settings();
+  Lifetime& lifetime = engine.lifetime();
+  const absl::Duration period = std::min(absl::Seconds(1), settings.idle_timeout);
+  while (!lifetime.IsStopping()) {
+    lifetime.Sleep(period);
+    const absl::Duration idle = engine.runner().queue().IdleTime();
+    if (idle >= settings.idle_timeout || IsCutOff(settings)) {
+      lifetime.RequestStop(absl::InfiniteDuration());
+    } else if (idle > absl::ZeroDuration() && idle < 3 * period) {
+      malloc_trim(0);  // Gives back what the last jobs took.
+    }
+  }
+}
+
+void Drain(Engine& engine, Listeners& listeners) {
+  JobQueue& queue = engine.runner().queue();
+  queue.Close();
+  for (const std::unique_ptr<Listener>& listener : listeners) listener->BeginDraining();
+  const JobQueue::Load load = queue.load();
+  Log(absl::StrCat("stopping after ", load.running + load.waiting, " more jobs"));
+  while (queue.IdleTime() == absl::ZeroDuration()) {
+    if (engine.lifetime().IsGraceOver()) queue.CancelAll();
+    engine.lifetime().Sleep(absl::Milliseconds(10));
+  }
+  listeners.clear();
+}
+
+absl::Status Serve(const Settings& settings) {
+  Lifetime lifetime;
+  Engine engine(settings, lifetime);
+  MLIRD_ASSIGN_OR_RETURN(Listeners listeners, Listen(engine, settings));
+  if (settings.local) {
+    CreatePrivateFolder(settings.state_folder).IgnoreError();  // It can serve without a log.
+    LogToFile(Home{.state_folder = settings.state_folder}.log());
+  }
+  for (const std::unique_ptr<Listener>& listener : listeners) {
+    Log(absl::StrCat("mlird ", Version(), " is listening on ", listener->address()));
+  }
+  ServeUntilStopped(engine);
+  Drain(engine, listeners);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+int RunServer(const Settings& settings) {
+  // The client reaps the first process, and so never has a zombie for a server.
+  if (settings.local && fork() > 0) _exit(EXIT_SUCCESS);
+  PrepareProcess();
+  const absl::Status status = Serve(settings);
+  if (status.ok()) return 0;
+  absl::FPrintF(stderr, "%s: error: %s\n", kServerProgram, status.message());
+  return 1;
+}
+
+}  // namespace mlird

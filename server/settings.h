@@ -1,0 +1,46 @@
+#ifndef MLIRD_SERVER_SETTINGS_H_
+#define MLIRD_SERVER_SETTINGS_H_
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lib/job/limits.h"
+
+namespace mlird {
+
+// What mlird-server's command line says. Paths that the server uses after its start are absolute.
+struct Settings {
+  // Each is unix:PATH or HOST:PORT.
+  std::vector<std::string> addresses;
+  // The one address is the socket in this user's home, which no other user may reach.
+  bool owner_only = false;
+  int64_t jobs = 1;
+  Limits limits;
+  std::string opt_worker;
+  std::string translate_worker;
+
+  // Where the server keeps what outlives it. It may not exist yet.
+  std::string state_folder;
+
+  std::string tls_certificate;
+  std::string tls_key;
+  std::string tls_client_ca;
+  std::string tokens_file;
+  // The names of the client certificates that are administrators'.
+  std::vector<std::string> administrators;
+  bool insecure = false;
+
+  std::string metrics_address;
+
+  // Started by a client: it goes to the background, and logs to a file in `state_folder`.
+  bool local = false;
+  absl::Duration idle_timeout = absl::InfiniteDuration();
+};
+
+// The settings, or else the exit code after printing the help or an error.
+std::variant<Settings, int> ParseSettings(const std::vector<std::string>& arguments);
+
+}  // namespace mlird
+
+#endif  // MLIRD_SERVER_SETTINGS_H_
