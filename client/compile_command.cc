@@ -1,0 +1,81 @@
+#include <unistd.h>
+
+#include "absl/strings/ascii.h"
+#include "client/exit_codes.h"
+#include "client/job_flags.h"
+#include "client/output.h"
+#include "client/render_result.h"
+#include "lib/base/files.h"
+#include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/wire/fields.h"
+
+namespace mlird {
+namespace {
+
+class CompileCommand : public Command {
+ public:
+  void AddFlags(Flags& flags) override {
+    job_flags_.AddTo(flags);
+    flags.Text("-o,--output", "FILE", &output_,
+               "Write the result here, and only if the job succeeds");
+    flags.Choice("--emit", {"mlir", "bytecode", "llvm", "bc", "asm", "obj"}, &emit_,
+                 "The result's form. From llvm on, the pipeline has to end in the LLVM dialect");
+    flags.Text("--target", "TRIPLE", &target_, "Such as aarch64-linux-gnu (default: the server's)");
+    flags.Number("-O", 0, 3, &level_, "LLVM's optimization level, 0 to 3 (default: 0)");
+  }
+
+  absl::StatusOr<int> Run(const Invocation& invocation) override {
+    v1::Emit emit = v1::EMIT_UNSPECIFIED;
+    v1::Emit_Parse("EMIT_" + absl::AsciiStrToUpper(emit_), &emit);
+    const bool is_binary = emit == v1::EMIT_BYTECODE || emit == v1::EMIT_BC || emit == v1::EMIT_OBJ;
+    const bool to_terminal = output_ == "-" && !invocation.json && isatty(STDOUT_FILENO) != 0;
+    if (is_binary && to_terminal) {
+      return absl::InvalidArgumentError("--emit=" + emit_ + " is not text; give -o FILE");
+    }
+
+    Client client;
+    MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.MakeJob(invocation, client));
+    job.set_emit(emit);
+    job.set_target(ValidUtf8(target_));
+    job.set_optimization_level(level_);
+    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, client.Compile(job));
+
+    if (!invocation.json) PrintJobMessages(result);
+    MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(job, result));
+    if (output_ != "-" && result.outcome() == v1::OUTCOME_OK) {
+      MLIRD_RETURN_IF_ERROR(AsUsageError(WriteFileAtomically(output_, result.output())));
+    }
+    // What a job printed before it died is no result.
+    if (output_ != "-" || result.outcome() > v1::OUTCOME_FAILED) result.clear_output();
+    if (invocation.json) {
+      MLIRD_RETURN_IF_ERROR(PrintJson(result));
+    } else {
+      MLIRD_RETURN_IF_ERROR(to_terminal ? Print(ForTerminal(result.output()))
+                                        : Print(result.output()));
+    }
+    return ExitCodeOf(result);
+  }
+
+ private:
+  JobFlags job_flags_;
+  std::string output_ = "-";
+  std::string emit_;
+  std::string target_;
+  int64_t level_ = 0;
+};
+
+const CommandRegistration kRegistration({
+    .order = 10,
+    .name = "compile",
+    .summary = "Run a pass pipeline, or a stock command, and print the result",
+    .examples = R"(  mlird compile model.mlir -p 'builtin.module(canonicalize,cse)'
+  mlird compile model.mlir -p @lower.pipeline --emit=obj -O2 -o model.o
+  mlird compile --timeout 2s -- mlir-opt model.mlir --canonicalize --cse
+  mlird compile -- mlir-translate --mlir-to-llvmir lowered.mlir)",
+    .takes_job = true,
+    .create = MakeCommand<CompileCommand>,
+});
+
+}  // namespace
+}  // namespace mlird

@@ -1,0 +1,46 @@
+#ifndef MLIRD_CLIENT_JOB_FLAGS_H_
+#define MLIRD_CLIENT_JOB_FLAGS_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/command.h"
+#include "mlird/client.h"
+
+namespace mlird {
+
+// The part of a command line that says what the job is: `FILE -p PIPELINE`, or a stock command
+// after `--`, and its limits.
+class JobFlags {
+ public:
+  void AddTo(Flags& flags);
+
+  // Reads the job's files, and standard input if the job uses it. A stock command is open where
+  // `client`'s server allows that, unless `always_sealed`.
+  absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation, Client& client,
+                                  bool always_sealed = false) const;
+
+ private:
+  absl::StatusOr<v1::Job> FromPipeline(const Invocation& invocation) const;
+  absl::StatusOr<v1::Job> FromCommand(const Invocation& invocation, Client& client,
+                                      bool always_sealed) const;
+
+  std::string file_;
+  std::optional<std::string> pipeline_;
+  std::vector<std::string> sent_;
+  std::string toolchain_;
+  absl::Duration timeout_;
+  uint64_t memory_ = 0;
+  bool no_cache_ = false;
+};
+
+// The text of a -p argument, which is that of the file for "@FILE".
+absl::StatusOr<std::string> ReadPipelineArgument(const std::string& argument);
+
+// Writes the files that a sealed job returned, and warns of those that the user did not name.
+absl::Status KeepReturnedFiles(const v1::Job& job, const v1::JobResult& result);
+
+}  // namespace mlird
+
+#endif  // MLIRD_CLIENT_JOB_FLAGS_H_

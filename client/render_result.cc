@@ -1,0 +1,47 @@
+#include "client/render_result.h"
+
+#include <algorithm>
+
+#include "client/exit_codes.h"
+#include "client/render_crash.h"
+#include "client/render_diagnostic.h"
+#include "lib/base/text.h"
+
+namespace mlird {
+
+void PrintJobMessages(const v1::JobResult& result) {
+  const Painter paint = Painter::ForError();
+  const absl::string_view other = result.error_output();
+  std::string text;
+  size_t shown = 0;
+  for (const v1::Diagnostic& diagnostic : result.diagnostics()) {
+    const size_t end = std::clamp<uint64_t>(diagnostic.error_output_offset(), shown, other.size());
+    text += ForTerminal(other.substr(shown, end - shown));
+    text += RenderDiagnostic(diagnostic, paint);
+    shown = end;
+  }
+  text += ForTerminal(other.substr(shown));
+  if (result.has_crash()) {
+    if (!text.empty() && !text.ends_with('\n')) text += '\n';
+    text += RenderCrash(result.crash(), paint);
+  }
+  PrintToError(text);
+}
+
+int ExitCodeOf(const v1::JobResult& result) {
+  switch (result.outcome()) {
+    case v1::OUTCOME_OK:
+      return kExitOk;
+    case v1::OUTCOME_FAILED:
+      return kExitCompileError;
+    case v1::OUTCOME_CRASHED:
+      return kExitCrash;
+    case v1::OUTCOME_TIMED_OUT:
+    case v1::OUTCOME_OUT_OF_MEMORY:
+      return kExitLimit;
+    default:
+      return kExitService;
+  }
+}
+
+}  // namespace mlird

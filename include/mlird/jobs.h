@@ -1,0 +1,35 @@
+// Jobs and the caller's files. An error names the file.
+
+#ifndef MLIRD_JOBS_H_
+#define MLIRD_JOBS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "mlird/v1/result.pb.h"
+
+namespace mlird {
+
+// A job that runs `pipeline` on the file at `path`, or on standard input for "-". The files that
+// the pipeline and the flags name go with it.
+absl::StatusOr<v1::Job> MakePipelineJob(const std::string& path, const std::string& pipeline,
+                                        const std::vector<std::string>& flags = {});
+
+// A job for a stock command line, which goes with the files that it names.
+absl::StatusOr<v1::Job> MakeSealedCommandJob(const std::vector<std::string>& command);
+
+// The same as an open job, with this process's folder, environment, umask and stack limit.
+absl::StatusOr<v1::Job> MakeOpenCommandJob(const std::vector<std::string>& command);
+
+// Sends one more file, or a folder with all that is in it, with a sealed job.
+absl::Status AttachFile(const std::string& path, v1::Job& job);
+
+// Writes the files that `job` returned, but only to places that the job itself names as outputs.
+// Returns the names of the others.
+absl::StatusOr<std::vector<std::string>> WriteReturnedFiles(const v1::Job& job,
+                                                            const v1::JobResult& result);
+
+}  // namespace mlird
+
+#endif  // MLIRD_JOBS_H_

@@ -1,0 +1,1 @@
+mlird_library(client_library DEPENDS mlird::job mlird::services)

@@ -1,0 +1,165 @@
+#include "lib/client/connection.h"
+
+#include <fcntl.h>
+
+#include "absl/base/call_once.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "grpc/grpc.h"
+#include "grpc/support/log.h"
+#include "grpcpp/create_channel.h"
+#include "grpcpp/create_channel_posix.h"
+#include "grpcpp/security/credentials.h"
+#include "lib/base/files.h"
+#include "lib/base/network.h"
+#include "lib/base/process.h"
+#include "lib/base/status_macros.h"
+#include "lib/base/units.h"
+#include "lib/client/local_server.h"
+#include "lib/client/retry.h"
+#include "lib/wire/frames.h"
+
+namespace mlird {
+namespace {
+
+bool UsesTls(const ClientOptions& options) {
+  return options.tls.value_or(!options.tls_ca_file.empty() || !options.tls_key_file.empty() ||
+                              !options.tls_certificate_file.empty() ||
+                              (!options.token.empty() && !IsLoopback(options.server)));
+}
+
+absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
+    const ClientOptions& options) {
+  if (!UsesTls(options)) return grpc::InsecureChannelCredentials();
+  if (options.tls_certificate_file.empty() != options.tls_key_file.empty()) {
+    return absl::InvalidArgumentError("MLIRD_TLS_CERT and MLIRD_TLS_KEY go together");
+  }
+  grpc::SslCredentialsOptions ssl;
+  for (const auto& [path, text] : {std::pair(&options.tls_ca_file, &ssl.pem_root_certs),
+                                   std::pair(&options.tls_certificate_file, &ssl.pem_cert_chain),
+                                   std::pair(&options.tls_key_file, &ssl.pem_private_key)}) {
+    if (path->empty()) continue;
+    absl::StatusOr<std::string> pem = ReadFile(*path);
+    if (!pem.ok()) return absl::InvalidArgumentError(pem.status().message());
+    if (!absl::StrContains(*pem, "-----BEGIN ")) {
+      return absl::InvalidArgumentError(absl::StrCat("'", *path, "' is not in PEM form"));
+    }
+    *text = *std::move(pem);
+  }
+  return grpc::SslCredentials(ssl);
+}
+
+grpc::ChannelArguments Arguments() {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  return arguments;
+}
+
+absl::StatusOr<Connection::ChannelPointer> TcpChannel(const ClientOptions& options) {
+  MLIRD_ASSIGN_OR_RETURN(const auto credentials, Credentials(options));
+  grpc::ChannelArguments arguments = Arguments();
+  if (IsLoopback(options.server)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // A new channel must not inherit the last one's wait before it connects again.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  // Notice during a long job that the server's machine is gone.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  return grpc::CreateCustomChannel("dns:///" + options.server, credentials, arguments);
+}
+
+void StartGrpc() {
+  static absl::once_flag once;
+  absl::call_once(once, [] {
+    // What it would print comes back in a status too, and a drop-in's standard error is the tool's.
+    if (GetEnvironment("GRPC_VERBOSITY").empty()) gpr_set_log_function([](gpr_log_func_args*) {});
+    grpc_init();  // Never undone, as stopping its threads takes longer than a small job.
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<Connection::ChannelPointer> Connection::Channel() {
+  const absl::MutexLock lock(&mutex_);
+  if (channel_ != nullptr) return channel_;
+  if (UsesUnixSocket(*options_)) {
+    MLIRD_ASSIGN_OR_RETURN(UnixConnection connection, ConnectToUnixServer(*options_));
+    is_own_ = connection.is_own;
+    StartGrpc();
+    fcntl(connection.socket.get(), F_SETFL, O_NONBLOCK);
+    channel_ = grpc::CreateCustomInsecureChannelFromFd("localhost", connection.socket.Release(),
+                                                       Arguments());
+  } else {
+    StartGrpc();
+    MLIRD_ASSIGN_OR_RETURN(channel_, TcpChannel(*options_));
+  }
+  return channel_;
+}
+
+void Connection::Close() {
+  const absl::MutexLock lock(&mutex_);
+  channel_ = nullptr;
+}
+
+void Connection::Forget(const ChannelPointer& channel) {
+  const absl::MutexLock lock(&mutex_);
+  if (channel_ == channel) channel_ = nullptr;
+}
+
+absl::Status Connection::Explain(const grpc::Status& status) const {
+  const auto code = static_cast<absl::StatusCode>(status.error_code());
+  const std::string& message = status.error_message();
+  if (code == absl::StatusCode::kResourceExhausted &&
+      absl::StrContains(message, "larger than max")) {
+    return absl::OutOfRangeError(absl::StrCat(
+        "the request is past the server's limit, which mlird-server --max-request sets: ",
+        message));
+  }
+  if (code != absl::StatusCode::kUnavailable) return {code, message};
+  const std::string server = options_->server.empty() ? "the local server" : options_->server;
+  absl::string_view hint;
+  if (absl::StrContains(message, "failed to connect") && !absl::StrContains(message, "refused")) {
+    hint = UsesTls(*options_)
+               ? "; check that it uses TLS, that MLIRD_TLS_CA vouches for it under this host name, "
+                 "and whether it wants MLIRD_TLS_CERT and MLIRD_TLS_KEY"
+               : "; if it uses TLS, set MLIRD_TLS_CA, or MLIRD_TLS=1";
+  }
+  return absl::UnavailableError(absl::StrCat(server, " is unavailable: ", message, hint));
+}
+
+absl::Status Connection::Call(const google::protobuf::MessageLite& request, Attempt attempt,
+                              absl::Time deadline) {
+  MLIRD_RETURN_IF_ERROR(options_.status());
+  const uint64_t size = request.ByteSizeLong();
+  if (size > kMaxMessageBytes) {
+    return absl::OutOfRangeError(absl::StrCat("the request is ", FormatSize(size),
+                                              ", and no server takes more than 1.5 GiB"));
+  }
+  return RetryWhileUnavailable(options_->retry_time, deadline, [&]() -> absl::Status {
+    MLIRD_ASSIGN_OR_RETURN(const ChannelPointer channel, Channel());
+    grpc::ClientContext context;
+    if (deadline != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline));
+    if (!UsesUnixSocket(*options_)) {
+      if (!options_->token.empty())
+        context.AddMetadata("authorization", "Bearer " + options_->token);
+      if (size > kKiB) context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
+    }
+    const grpc::Status status = attempt(channel, context);
+    // A new connection may also lead to another server, behind a proxy or after a restart.
+    if (status.error_code() == grpc::StatusCode::UNAVAILABLE) Forget(channel);
+    return Explain(status);
+  });
+}
+
+absl::StatusOr<bool> Connection::IsToOwnServer() {
+  MLIRD_RETURN_IF_ERROR(options_.status());
+  if (!UsesUnixSocket(*options_)) return false;
+  MLIRD_RETURN_IF_ERROR(RetryWhileUnavailable(options_->retry_time, absl::InfiniteFuture(),
+                                              [&] { return Channel().status(); }));
+  const absl::MutexLock lock(&mutex_);
+  return is_own_;
+}
+
+}  // namespace mlird

@@ -1,0 +1,61 @@
+#include "lib/client/direct.h"
+
+#include <fcntl.h>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/socket.h"
+#include "lib/base/status_macros.h"
+#include "lib/client/caller_process.h"
+#include "lib/client/local_server.h"
+#include "lib/client/retry.h"
+#include "lib/wire/frames.h"
+#include "mlird/internal/direct.pb.h"
+
+namespace mlird {
+namespace {
+
+// Leaves room for those that the server adds.
+constexpr size_t kMaxDescriptors = kMaxSentDescriptors - 8;
+
+absl::StatusOr<internal::DirectReply> NextReply(int socket) {
+  internal::DirectReply reply;
+  const absl::Status received = ReceiveFrame(socket, reply).status();
+  if (!received.ok())
+    return absl::UnavailableError(absl::StrCat("the server is gone: ", received.message()));
+  if (!reply.has_error()) return reply;
+  return absl::Status(static_cast<absl::StatusCode>(reply.error().code()), reply.error().message());
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<v1::JobResult>> RunDirectly(const ClientOptions& options,
+                                                         v1::Job job) {
+  if (!UsesUnixSocket(options)) return std::nullopt;
+  std::vector<int> descriptors = InheritableDescriptors();
+  descriptors.resize(std::min(descriptors.size(), kMaxDescriptors));
+
+  internal::DirectRequest request;
+  *request.mutable_job() = std::move(job);
+  *request.mutable_job()->mutable_open() = DescribeThisProcess();
+  request.mutable_descriptor_numbers()->Add(descriptors.begin(), descriptors.end());
+  // By descriptor, since a folder's name can be too long, or gone.
+  const Descriptor folder(open("/proc/self/cwd", O_PATH | O_CLOEXEC));
+  if (!folder.valid()) return absl::ErrnoToStatus(errno, "cannot open the current folder");
+  descriptors.push_back(folder.get());
+  request.add_descriptor_numbers(-1);
+
+  UnixConnection connection;
+  MLIRD_RETURN_IF_ERROR(
+      RetryWhileUnavailable(options.retry_time, absl::InfiniteFuture(), [&]() -> absl::Status {
+        MLIRD_ASSIGN_OR_RETURN(connection, ConnectToUnixServer(options));
+        if (!connection.is_own) return absl::OkStatus();
+        MLIRD_RETURN_IF_ERROR(SendStruct(connection.socket.get(), kDirectGreeting, descriptors));
+        MLIRD_RETURN_IF_ERROR(SendFrame(connection.socket.get(), request));
+        return NextReply(connection.socket.get()).status();
+      }));
+  if (!connection.is_own) return std::nullopt;
+  MLIRD_ASSIGN_OR_RETURN(internal::DirectReply reply, NextReply(connection.socket.get()));
+  return std::move(*reply.mutable_result());
+}
+
+}  // namespace mlird

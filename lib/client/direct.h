@@ -1,0 +1,19 @@
+#ifndef MLIRD_LIB_CLIENT_DIRECT_H_
+#define MLIRD_LIB_CLIENT_DIRECT_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mlird/client_options.h"
+#include "mlird/v1/result.pb.h"
+
+namespace mlird {
+
+// Runs an open job on this process's own descriptors and folder, without gRPC, whose start alone
+// takes as long as a small job. Returns nothing if the server is not this user's own.
+absl::StatusOr<std::optional<v1::JobResult>> RunDirectly(const ClientOptions& options, v1::Job job);
+
+}  // namespace mlird
+
+#endif  // MLIRD_LIB_CLIENT_DIRECT_H_

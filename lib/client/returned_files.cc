@@ -1,0 +1,87 @@
+// The server and the job are not trusted with the caller's disk.
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "lib/base/files.h"
+#include "lib/base/status_macros.h"
+#include "lib/job/command.h"
+#include "lib/job/named_paths.h"
+#include "mlird/jobs.h"
+
+namespace mlird {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path Normal(const std::string& path) {
+  std::error_code error;
+  return (fs::absolute(path, error) / "").lexically_normal().parent_path();
+}
+
+void AddOutputs(const v1::Job& job, const std::vector<std::string>& arguments,
+                std::set<std::string>& response_files, std::vector<NamedPath>& outputs) {
+  for (NamedPath& named : FindNamedPaths(arguments)) {
+    if (named.option == "@" && response_files.insert(named.path).second) {
+      const auto file = std::ranges::find(job.files(), named.path, &v1::File::name);
+      if (file == job.files().end()) continue;
+      AddOutputs(job, SplitResponseFile(file->contents()), response_files, outputs);
+    } else if (named.MayBeWritten() && named.path != "-") {
+      outputs.push_back(std::move(named));
+    }
+  }
+}
+
+// Where to write `file` if it is `output`, or in that folder. It is spelled from the user's own
+// words, and does not lead through a link that the user did not name.
+std::optional<fs::path> PlaceIn(const NamedPath& output, const v1::File& file) {
+  const fs::path inner = Normal(file.name()).lexically_relative(Normal(output.path));
+  if (inner == "." && (output.MayBeFolder() || !file.is_folder())) return output.path;
+  if (!output.MayBeFolder() || inner.empty() || *inner.begin() == "..") return std::nullopt;
+  fs::path place = output.path;
+  for (const fs::path& part : inner) {
+    std::error_code error;
+    if (fs::is_symlink(place /= part, error)) return std::nullopt;
+  }
+  return place;
+}
+
+absl::Status Write(const v1::File& file, const fs::path& place, bool make_folders) {
+  const fs::path folder = file.is_folder() ? place : place.parent_path();
+  std::error_code error;
+  if (make_folders && !folder.empty()) fs::create_directories(folder, error);
+  if (error) {
+    return absl::ErrnoToStatus(error.value(),
+                               absl::StrCat("cannot create '", folder.string(), "'"));
+  }
+  return file.is_folder() ? absl::OkStatus() : WriteFileAtomically(place, file.contents());
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> WriteReturnedFiles(const v1::Job& job,
+                                                            const v1::JobResult& result) {
+  std::vector<std::string> unnamed;
+  if (result.files().empty()) return unnamed;
+  const std::vector<std::string> arguments = StockArguments(job);
+  std::set<std::string> response_files;
+  std::vector<NamedPath> outputs;
+  AddOutputs(job, {arguments.begin() + 1, arguments.end()}, response_files, outputs);
+
+  for (const v1::File& file : result.files()) {
+    const auto output = std::ranges::find_if(outputs, [&](const NamedPath& named) {
+      return !file.name().empty() && !absl::StrContains(file.name(), '\0') && PlaceIn(named, file);
+    });
+    if (output != outputs.end()) {
+      MLIRD_RETURN_IF_ERROR(Write(file, *PlaceIn(*output, file), output->MayBeFolder()));
+    } else if (!file.is_folder()) {
+      unnamed.push_back(file.name());
+    }
+  }
+  return unnamed;
+}
+
+}  // namespace mlird
