@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+
+# Tests spend their time in other processes, so they are built for a short compile.
+add_compile_options(-O0)
+
+add_subdirectory(support)
+add_subdirectory(worker)
+
+# Every folder under unit/ and e2e/ becomes one program, which CTest runs as one test.
+function(mlird_test_program kind name)
+  file(GLOB sources CONFIGURE_DEPENDS ${kind}/${name}/*.cc)
+  set(program ${kind}_${name}_test)
+  add_executable(${program} ${sources})
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+  target_link_libraries(${program} PRIVATE mlird::test_support GTest::gmock GTest::gtest_main ${ARGN})
+  add_test(NAME ${kind}_${name} COMMAND ${program} --gtest_brief=1)
+  set_tests_properties(${kind}_${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+# unit/NAME tests the library mlird::NAME.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+foreach(name IN LISTS folders)
+  mlird_test_program(unit ${name} mlird::${name})
+endforeach()
+
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/*)
+foreach(name IN LISTS folders)
+  mlird_test_program(e2e ${name} deps::json)
+endforeach()
+
+add_subdirectory(bench)
