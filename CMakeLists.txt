@@ -22,6 +22,8 @@ foreach(library IN LISTS libraries)
 endforeach()
 add_subdirectory(server)
 add_subdirectory(client)
+add_custom_target(product DEPENDS
+  mlird mlird-opt mlird-translate mlird-server mlird-worker mlird-translate-worker)
 
 if(MLIRD_BUILD_TESTS)
   enable_testing()
