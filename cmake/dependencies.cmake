@@ -70,5 +70,7 @@ target_link_libraries(deps::mlir INTERFACE ${mlir_archives} ${llvm_archives} ${l
 # The stock tools accept the flags of all of libLLVM.so, and a flag exists only where the object
 # that defines it is linked.
 list(FILTER llvm_archives EXCLUDE REGEX "TableGen|Exegesis|CFIVerify|Debuginfod|OptDriver|Testing|Interpreter|LineEditor|FuzzerCLI")
-target_link_options(deps::mlir INTERFACE
+# The -z flags let the program be mapped in huge pages (lib/worker/memory.cc), and keep each child
+# from binding its symbols again.
+target_link_options(deps::mlir INTERFACE LINKER:-z,separate-loadable-segments LINKER:-z,now
   "LINKER:--whole-archive,$<JOIN:${llvm_archives},$<COMMA>>,--no-whole-archive")

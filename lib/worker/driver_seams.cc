@@ -2,8 +2,11 @@
 // its dialects and passes, which is just the state to fork from.
 
 #include "lib/base/seam.h"
+#include "lib/probe/probe.h"
 #include "lib/worker/serve.h"
 #include "lib/zygote/zygote.h"
+#include "llvm/ADT/Statistic.h"
+#include "llvm/Pass.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
 namespace mlird {
@@ -26,6 +29,17 @@ llvm::LogicalResult WrapOptMain(int argc, char** argv, llvm::StringRef title,
     return mlir::MlirOptMain(count, words, input, output, registry);
   };
   ServeJobs({.name = "mlir-opt", .registry = &registry, .run = run});
+}
+
+// The destructor of InitLLVM, which frees every registry. In a child that only copies the parent's
+// pages, unless LLVM has statistics or timers to print.
+void RealShutDown(void* self) MLIRD_REAL("_ZN4llvm8InitLLVMD1Ev");
+void WrapShutDown(void* self) MLIRD_WRAP("_ZN4llvm8InitLLVMD1Ev");
+void WrapShutDown(void* self) {
+  if (CurrentWatch().child == nullptr || llvm::AreStatisticsEnabled() ||
+      llvm::TimePassesIsEnabled) {
+    RealShutDown(self);
+  }
 }
 
 }  // namespace mlird

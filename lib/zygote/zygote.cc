@@ -30,6 +30,7 @@ class Zygote {
     sigaddset(&signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &signals, nullptr);
     child_signals_.Reset(signalfd(-1, &signals, SFD_CLOEXEC));
+    raise(SIGCHLD);  // For a child that ended before now.
   }
 
   void Greet(const std::string& mlir_version) {
@@ -70,8 +71,9 @@ class Zygote {
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
       kill(-pid, SIGKILL);  // The programs that an open job started.
-      SendStruct(leashes_[pid].get(), ChildEnded{.wait_status = status}).IgnoreError();
-      leashes_.erase(pid);
+      if (const auto leash = leashes_.extract(pid)) {
+        SendStruct(leash.mapped().get(), ChildEnded{.wait_status = status}).IgnoreError();
+      }
     }
   }
 

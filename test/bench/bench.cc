@@ -1,6 +1,7 @@
 #include "test/bench/bench.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "absl/strings/match.h"
@@ -78,6 +79,7 @@ int Main(const std::vector<std::string>& arguments) {
   flags.Text("FOLDER", "", &shared, "The corpus, or the folder that holds corpus/ and failures/");
   flags.Text("--only", "NAME", &only, "Run only the benchmarks whose name holds this");
   if (const std::optional<int> exit_code = flags.Parse(arguments)) return *exit_code;
+  if (!shared.empty()) shared = std::filesystem::absolute(shared);
   if (Exists(shared + "/workloads.jsonl")) shared += "/..";
 
   TestServer server({.test_worker = false});
