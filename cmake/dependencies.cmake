@@ -66,10 +66,10 @@ list(FILTER mlir_archives EXCLUDE REGEX "CAPI|TableGen|Tblgen|MlirOptMain")
 
 add_library(deps::mlir INTERFACE IMPORTED)
 target_include_directories(deps::mlir INTERFACE ${llvm_include})
-target_link_libraries(deps::mlir INTERFACE ${mlir_archives} ${llvm_archives} ${llvm_system_libraries})
+target_link_libraries(deps::mlir INTERFACE ${mlir_archives} ${llvm_archives} ${llvm_system_libraries} ffi)
 # The stock tools accept the flags of all of libLLVM.so, and a flag exists only where the object
 # that defines it is linked.
-list(FILTER llvm_archives EXCLUDE REGEX "TableGen|Exegesis|CFIVerify|Debuginfod|OptDriver|Testing|Interpreter|LineEditor|FuzzerCLI")
+list(FILTER llvm_archives EXCLUDE REGEX "TableGen|Exegesis|CFIVerify|Debuginfod|OptDriver|Testing|LineEditor|FuzzerCLI")
 # The -z flags let the program be mapped in huge pages (lib/worker/memory.cc), and keep each child
 # from binding its symbols again.
 target_link_options(deps::mlir INTERFACE LINKER:-z,separate-loadable-segments LINKER:-z,now

@@ -25,9 +25,4 @@ add_compile_options(
 add_link_options(
   -fuse-ld=lld -no-pie -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
 
-if(MLIRD_SANITIZE)
-  add_compile_options(-fsanitize=${MLIRD_SANITIZE} -fno-sanitize-recover=all -O1 -gline-tables-only)
-  add_link_options(-fsanitize=${MLIRD_SANITIZE})
-endif()
-
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

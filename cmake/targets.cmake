@@ -15,9 +15,10 @@ function(mlird_library name)
   endif()
 endfunction()
 
-# Passes --wrap to the linker for each MLIRD_WRAP("symbol") in the folder's *seams.cc files.
+# Passes --wrap to the linker for each MLIRD_WRAP("symbol") in the *seams.cc files of the current
+# folder, or of the one that follows `target`.
 function(mlird_wrap_seams target)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS *seams.cc)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ./${ARGN}/*seams.cc)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   foreach(file IN LISTS files)
     file(READ ${file} text)

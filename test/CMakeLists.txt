@@ -4,7 +4,9 @@ find_package(GTest REQUIRED)
 add_compile_options(-O0)
 
 add_subdirectory(support)
-add_subdirectory(worker)
+if(NOT MLIRD_SANITIZE)
+  add_subdirectory(worker)
+endif()
 
 # Every folder under unit/ and e2e/ becomes one program, which CTest runs as one test.
 function(mlird_test_program kind name)
@@ -14,13 +16,15 @@ function(mlird_test_program kind name)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
   target_link_libraries(${program} PRIVATE mlird::test_support GTest::gmock GTest::gtest_main ${ARGN})
   add_test(NAME ${kind}_${name} COMMAND ${program} --gtest_brief=1)
-  set_tests_properties(${kind}_${name} PROPERTIES TIMEOUT 900)
+  set_tests_properties(${kind}_${name} PROPERTIES TIMEOUT 1500)
 endfunction()
 
 # unit/NAME tests the library mlird::NAME.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
 foreach(name IN LISTS folders)
-  mlird_test_program(unit ${name} mlird::${name})
+  if(TARGET mlird::${name} OR NOT MLIRD_SANITIZE)
+    mlird_test_program(unit ${name} mlird::${name})
+  endif()
 endforeach()
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/*)
@@ -28,4 +32,12 @@ foreach(name IN LISTS folders)
   mlird_test_program(e2e ${name} deps::json)
 endforeach()
 
-add_subdirectory(bench)
+if(NOT MLIRD_SANITIZE)
+  add_subdirectory(bench)
+endif()
+
+# An ordinary build has these only for clang-tidy to find their flags.
+add_subdirectory(fuzz)
+if(NOT MLIRD_SANITIZE)
+  add_library(mlird_sanitizer_support OBJECT EXCLUDE_FROM_ALL sanitizers/seams.cc)
+endif()

@@ -1,0 +1,18 @@
+// Response files, the paths that a command line names, and the checks of a job.
+
+#include "lib/job/command.h"
+#include "lib/job/named_paths.h"
+#include "lib/job/validate.h"
+#include "test/fuzz/fuzz.h"
+
+void mlird::testing::Fuzz(const std::string& input) {
+  const std::vector<std::string> words = SplitResponseFile(input);
+  for (const NamedPath& named : FindNamedPaths(words)) Require(named.path.size() <= input.size());
+  ReadsStandardInput(words);
+
+  v1::Job job;
+  job.add_command("mlir-opt");
+  job.mutable_command()->Add(words.begin(), words.end());
+  job.set_emit(v1::EMIT_OBJ);
+  if (ValidateJob(job, {}).ok()) StockCommand(job, StockArguments(job));
+}
