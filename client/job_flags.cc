@@ -66,7 +66,7 @@ absl::StatusOr<v1::Job> JobFlags::FromPipeline(const Invocation& invocation) con
         "--cse'");
   }
   MLIRD_ASSIGN_OR_RETURN(const std::string pipeline,
-                         ReadPipelineArgument(pipeline_.value_or("builtin.module()")));
+                         ReadPipelineArgument(pipeline_.value_or("any()")));
   return OrUsageError(MakePipelineJob(file_, pipeline, invocation.stock_flags));
 }
 
