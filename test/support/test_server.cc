@@ -1,10 +1,25 @@
 #include "test/support/test_server.h"
 
-#include <csignal>
+#include <unistd.h>
+
+#include <filesystem>
 
 #include "absl/strings/match.h"
 
 namespace mlird::testing {
+namespace {
+
+constexpr uid_t kNobody = 65534;
+
+std::string CopyInto(const TempFolder& folder, const std::filesystem::path& program) {
+  std::string copy = folder / program.filename();
+  std::error_code error;
+  std::filesystem::create_hard_link(std::filesystem::canonical(program), copy, error);
+  if (!Exists(copy)) std::filesystem::copy_file(program, copy);
+  return copy;
+}
+
+}  // namespace
 
 TestServer::TestServer(TestServerOptions options) : options_(std::move(options)) {
   Restart();
@@ -22,12 +37,22 @@ TestServer::~TestServer() {
 
 void TestServer::Restart() {
   process_.reset();
-  std::vector<std::string> argv = {BuiltProgram("mlird-server"), "--listen", address()};
-  if (options_.test_worker) argv.insert(argv.end(), {"--worker", TestWorkerProgram()});
+  std::vector<std::string> argv = {
+      BuiltProgram("mlird-server"), "--listen", address(), "--worker",
+      options_.test_worker ? TestWorkerProgram() : BuiltProgram("mlird-worker")};
+  if (options_.as_another_user && geteuid() == 0) {
+    // That user may not be let into the build folder.
+    argv[0] = CopyInto(home_, argv[0]);
+    argv[4] = CopyInto(home_, argv[4]);
+    CopyInto(home_, BuiltProgram("mlird-translate-worker"));
+    if (chown(home_.path().c_str(), kNobody, kNobody) != 0) Die("cannot give a folder away");
+    argv.insert(argv.begin(), {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"});
+  }
   if (!options_.tcp.empty()) argv.insert(argv.end(), {"--listen", options_.tcp});
   argv.insert(argv.end(), options_.flags.begin(), options_.flags.end());
-  process_ = std::make_unique<Process>(
-      RunSpec{.argv = argv, .environment = {"MLIRD_HOME=" + home_.path()}});
+  const std::string state = options_.state_folder.empty() ? home_.path() : options_.state_folder;
+  process_ =
+      std::make_unique<Process>(RunSpec{.argv = argv, .environment = {"MLIRD_HOME=" + state}});
 
   constexpr std::string_view kReady = "listening on ";
   const std::string last =

@@ -17,6 +17,10 @@ struct TestServerOptions {
   bool test_worker = true;
   // Also listen on this, such as "127.0.0.1:0".
   std::string tcp;
+  // Where the test runs as root: run the server as user "nobody".
+  bool as_another_user = false;
+  // Its MLIRD_HOME, if that is not to be a new temporary folder.
+  std::string state_folder;
 };
 
 // A real server and worker, on a socket in a temporary folder, which is also its MLIRD_HOME.
