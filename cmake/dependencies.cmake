@@ -29,6 +29,7 @@ mlird_dependency(xxhash HEADER xxhash.h LIBRARIES xxhash)
 mlird_dependency(re2 HEADER re2/re2.h LIBRARIES re2)
 mlird_dependency(crypto HEADER openssl/crypto.h LIBRARIES crypto)
 mlird_dependency(sqlite HEADER sqlite3.h LIBRARIES sqlite3)
+mlird_dependency(hiredis HEADER hiredis/hiredis.h LIBRARIES hiredis)
 mlird_dependency(dtl HEADER dtl/dtl.hpp)
 mlird_dependency(json HEADER nlohmann/json.hpp)
 mlird_dependency(seccomp HEADER seccomp.h LIBRARIES seccomp)
@@ -74,3 +75,5 @@ list(FILTER llvm_archives EXCLUDE REGEX "TableGen|Exegesis|CFIVerify|Debuginfod|
 # from binding its symbols again.
 target_link_options(deps::mlir INTERFACE LINKER:-z,separate-loadable-segments LINKER:-z,now
   "LINKER:--whole-archive,$<JOIN:${llvm_archives},$<COMMA>>,--no-whole-archive")
+# The build id tells one worker from another. Not every Clang asks for one by default.
+target_link_options(deps::mlir INTERFACE LINKER:--build-id=sha1)
