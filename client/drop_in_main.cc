@@ -23,9 +23,6 @@
 namespace mlird {
 namespace {
 
-// How the stock tool exits when its reader has gone.
-constexpr int kExitBrokenPipe = 74;
-
 void Say(absl::string_view message) {
   WriteAll(STDERR_FILENO, absl::StrCat("mlird: ", ForTerminal(message), "\n")).IgnoreError();
 }
@@ -37,7 +34,6 @@ void SetDropInOptions(v1::Job& job) {
 
 // Does here what the job would have done to this process's streams and files.
 void Deliver(const v1::Job& job, v1::JobResult& result) {
-  signal(SIGPIPE, [](int) { _exit(kExitBrokenPipe); });
   WriteAll(STDERR_FILENO, result.error_output()).IgnoreError();
   absl::Status status = WriteAll(STDOUT_FILENO, result.output());
   status.Update(WriteReturnedFiles(job, result).status());

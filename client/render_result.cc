@@ -1,5 +1,7 @@
 #include "client/render_result.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "client/exit_codes.h"
@@ -8,6 +10,23 @@
 #include "lib/base/text.h"
 
 namespace mlird {
+namespace {
+
+// For a location in a file that is here and was not sent, whose line mlir-opt would have shown.
+std::string ExplainMissingLines(const v1::JobResult& result) {
+  std::string text;
+  for (const std::string& name : result.missing_files()) {
+    const auto points_into_it = [&](const v1::Diagnostic& diagnostic) {
+      return diagnostic.location().line() > 0 && diagnostic.location().file() == name;
+    };
+    if (std::ranges::any_of(result.diagnostics(), points_into_it) && access(name.c_str(), R_OK) == 0) {
+      text += "mlird: note: to see the lines of that file, send it with --send " + ShellQuote(name) + "\n";
+    }
+  }
+  return ForTerminal(text);
+}
+
+}  // namespace
 
 void PrintJobMessages(const v1::JobResult& result) {
   const Painter paint = Painter::ForError();
@@ -21,6 +40,7 @@ void PrintJobMessages(const v1::JobResult& result) {
     shown = end;
   }
   text += ForTerminal(other.substr(shown));
+  text += ExplainMissingLines(result);
   if (result.has_crash()) {
     if (!text.empty() && !text.ends_with('\n')) text += '\n';
     text += RenderCrash(result.crash(), paint);

@@ -1,4 +1,4 @@
 version: v2
 lint:
   use: [STANDARD]
-  ignore: [mlird/internal]
+  ignore: [mlird/internal, grpc]

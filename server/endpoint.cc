@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "absl/base/call_once.h"
+#include "grpc/health/v1/health.pb.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/impl/service_type.h"
@@ -19,6 +20,7 @@ std::unique_ptr<Endpoint> Endpoint::Start(
     Engine& engine, Gate gate, const std::function<void(grpc::ServerBuilder&)>& configure) {
   static absl::once_flag once;
   absl::call_once(once, [] {
+    grpc::health::v1::HealthCheckRequest::descriptor();  // Links it, for reflection to find.
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   });

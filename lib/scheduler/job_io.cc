@@ -26,7 +26,8 @@ constexpr uint64_t kEventOverhead = 256;
 constexpr char kInputBait[] = "\xFF";
 
 bool Mentions(const v1::Diagnostic& diagnostic, const std::filesystem::path& name) {
-  return std::filesystem::path(diagnostic.location().file()).filename() == name.filename() ||
+  const v1::Location& place = diagnostic.location();
+  return (place.line() > 0 && std::filesystem::path(place.file()).filename() == name.filename()) ||
          std::ranges::any_of(diagnostic.notes(),
                              [&](const v1::Diagnostic& note) { return Mentions(note, name); });
 }

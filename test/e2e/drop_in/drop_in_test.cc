@@ -106,7 +106,7 @@ TEST_P(DropInTest, ACrashEndsItByTheSameSignal) {
 TEST_P(DropInTest, AReaderThatLeavesGivesTheStockStatus) {
   ExpectAsStock(R"(seq 20000 | sed 's/.*/func.func @f&() { return }/' >many.mlir
                    mlir-opt many.mlir | head -n 1; echo status ${PIPESTATUS[0]})",
-                "status 74");
+                "status 141");
 }
 
 INSTANTIATE_TEST_SUITE_P(, DropInTest, ::testing::Values(Transport::kLocal, Transport::kRemote),

@@ -79,6 +79,7 @@ TEST_F(SealTest, ALocationShowsALineOnlyOfAFileThatWasSent) {
                                             "builtin.module(cse)"};
   const Finished unsent = server_.Command(command);
   EXPECT_EQ(unsent.status, 1);
+  EXPECT_THAT(unsent.error, HasSubstr("--send " + secret_));
   EXPECT_THAT(unsent.error, Not(HasSubstr("the secret line")));
 
   std::vector<std::string> sending = command;
