@@ -78,8 +78,10 @@ absl::StatusOr<v1::JobResult> Run(std::vector<std::string> command) {
   job.mutable_command()->Add(command.begin(), command.end());
   SetDropInOptions(job);
   MLIRD_ASSIGN_OR_RETURN(std::optional<v1::JobResult> result, RunDirectly(options, std::move(job)));
-  if (result) return *std::move(result);
-  return RunSealed(options, command);
+  if (!result) return RunSealed(options, command);
+  // The job wrote to this process's own streams. What comes here is the stack dump of a crash.
+  WriteAll(STDERR_FILENO, result->error_output()).IgnoreError();
+  return *std::move(result);
 }
 
 void DieOf(int number) {
