@@ -11,7 +11,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
     llvm-22-dev libmlir-22-dev libpolly-22-dev libxml2-dev libz3-dev libffi-dev libzstd-dev zlib1g-dev
     libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libabsl-dev
     libc-ares-dev libre2-dev libssl-dev libjemalloc-dev libseccomp-dev libsqlite3-dev
-    libxxhash-dev libcli11-dev libdtl-dev nlohmann-json3-dev prometheus-cpp-dev
+    libhiredis-dev libxxhash-dev libcli11-dev libdtl-dev nlohmann-json3-dev prometheus-cpp-dev
   )
   test_packages=(
     libgtest-dev libgmock-dev mlir-22-tools llvm-22-tools openssl curl chromium zsh systemd

@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 
+#include <atomic>
+
 #include "absl/base/call_once.h"
+#include "absl/time/clock.h"
 #include "grpc/health/v1/health.pb.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
@@ -14,6 +17,19 @@
 
 namespace mlird {
 
+namespace {
+
+// Counts the calls of all endpoints, each until its answer is sent.
+class CallCounter : public grpc::Server::GlobalCallbacks {
+ public:
+  static inline std::atomic<int> count = 0;
+
+  void PreSynchronousRequest(grpc::ServerContext* /*context*/) override { ++count; }
+  void PostSynchronousRequest(grpc::ServerContext* /*context*/) override { --count; }
+};
+
+}  // namespace
+
 Endpoint::Endpoint(Gate gate) : gate_(std::move(gate)) {}
 
 std::unique_ptr<Endpoint> Endpoint::Start(
@@ -21,6 +37,7 @@ std::unique_ptr<Endpoint> Endpoint::Start(
   static absl::once_flag once;
   absl::call_once(once, [] {
     grpc::health::v1::HealthCheckRequest::descriptor();  // Links it, for reflection to find.
+    grpc::Server::SetGlobalCallbacks(new CallCounter);
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   });
@@ -50,9 +67,11 @@ std::unique_ptr<Endpoint> Endpoint::Start(
 }
 
 Endpoint::~Endpoint() {
-  if (server_ != nullptr) {
-    server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(10));
-  }
+  if (server_ == nullptr) return;
+  // Shutdown() would also wait for idle clients, which do not answer its goodbye.
+  const absl::Time end = absl::Now() + absl::Seconds(30);
+  while (CallCounter::count > 0 && absl::Now() < end) absl::SleepFor(absl::Milliseconds(1));
+  server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
 }
 
 void Endpoint::Adopt(Descriptor connection) {

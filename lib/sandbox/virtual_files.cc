@@ -30,9 +30,10 @@ void CloseDirectly(int fd) { syscall(SYS_close, fd); }
 
 }  // namespace
 
-VirtualFiles::VirtualFiles(Descriptor bundle, const std::string& working_directory,
-                           Observer observer)
+VirtualFiles::VirtualFiles(Descriptor bundle, Descriptor null_device,
+                           const std::string& working_directory, Observer observer)
     : bundle_(std::move(bundle)),
+      null_device_(std::move(null_device)),
       working_directory_(working_directory.empty() ? "/job" : Normal(working_directory)),
       observer_(std::move(observer)) {
   AddSentFolder(".");
@@ -83,7 +84,7 @@ bool VirtualFiles::CopyContents(const Entry& entry, int fd) const {
 
 int VirtualFiles::Open(const std::string& path, int flags) {
   const std::string key = Key(path);
-  if (key == "/dev/null") return memfd_create("null", MFD_CLOEXEC);
+  if (key == "/dev/null") return dup(null_device_.get());
   if (key == "/dev/stdout") return dup(STDOUT_FILENO);
   if (key == "/dev/stderr") return dup(STDERR_FILENO);
   if (key.empty()) return Fail(ENOENT);

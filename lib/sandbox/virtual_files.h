@@ -37,8 +37,9 @@ class VirtualFiles {
     bool is_folder;
   };
 
-  // `bundle` holds the contents of the sent files.
-  VirtualFiles(Descriptor bundle, const std::string& working_directory, Observer observer);
+  // `bundle` holds the contents of the sent files, and `null_device` is the real /dev/null.
+  VirtualFiles(Descriptor bundle, Descriptor null_device, const std::string& working_directory,
+               Observer observer);
 
   void AddSentFile(const std::string& name, uint64_t offset, uint64_t size);
   void AddSentFolder(const std::string& name);
@@ -74,6 +75,7 @@ class VirtualFiles {
   void Store(const std::string& key, int fd) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Descriptor bundle_;
+  const Descriptor null_device_;
   const std::string working_directory_;
   const Observer observer_;
   absl::Mutex mutex_;

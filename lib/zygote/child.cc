@@ -52,10 +52,11 @@ Child& Child::Await(Descriptor channel, FlightRecord& record, const Seal* seal) 
   prctl(PR_SET_NAME, "mlird-spare");
   SetStackLimit(kDefaultStackBytes);
   clearenv();
+  Descriptor null_device(open("/dev/null", O_RDWR | O_CLOEXEC));
   if (seal != nullptr && !seal->Apply().ok()) _exit(EXIT_FAILURE);
 
   Child& child = *new Child(std::move(channel), record);
-  if (const absl::Status status = child.TakeJob(); !status.ok()) {
+  if (const absl::Status status = child.TakeJob(std::move(null_device)); !status.ok()) {
     // Unavailable: this spare was not needed after all.
     if (!absl::IsUnavailable(status)) {
       WriteAll(STDERR_FILENO, absl::StrCat("mlird: error: ", status.message(), "\n")).IgnoreError();
@@ -65,17 +66,18 @@ Child& Child::Await(Descriptor channel, FlightRecord& record, const Seal* seal) 
   return child;
 }
 
-absl::Status Child::TakeJob() {
+absl::Status Child::TakeJob(Descriptor null_device) {
   std::vector<Descriptor> received;
   MLIRD_RETURN_IF_ERROR(
       ReceiveFrame(channel_.get(), request_, kMaxMessageBytes, &received).status());
+  if (request_.has_open()) null_device.Reset();  // Its number may be one of the caller's.
   MLIRD_RETURN_IF_ERROR(PlaceDescriptors(received));
 
   const v1::Streams& streams = request_.streams();
   PretendTerminals(streams.output_is_terminal(), streams.error_is_terminal());
   if (!streams.terminal_type().empty()) setenv("TERM", streams.terminal_type().c_str(), 1);
   if (!request_.has_open()) {
-    UseSentFiles(std::move(received[0]));
+    UseSentFiles(std::move(received[0]), std::move(null_device));
     return absl::OkStatus();
   }
 
@@ -113,7 +115,7 @@ absl::Status Child::PlaceDescriptors(std::vector<Descriptor>& received) {
   return absl::OkStatus();
 }
 
-void Child::UseSentFiles(Descriptor bundle) {
+void Child::UseSentFiles(Descriptor bundle, Descriptor null_device) {
   VirtualFiles::Observer observer;
   observer.written = [this](const std::string& name, const std::string* contents) {
     internal::ChildEvent event;
@@ -133,8 +135,8 @@ void Child::UseSentFiles(Descriptor bundle) {
     event.set_missing_file(name);
     Report(event);
   };
-  files_ = std::make_unique<VirtualFiles>(std::move(bundle), request_.working_directory(),
-                                          std::move(observer));
+  files_ = std::make_unique<VirtualFiles>(std::move(bundle), std::move(null_device),
+                                          request_.working_directory(), std::move(observer));
   for (const internal::BundledFile& file : request_.files()) {
     if (file.is_folder()) {
       files_->AddSentFolder(file.name());

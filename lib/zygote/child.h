@@ -35,9 +35,9 @@ class Child {
  private:
   Child(Descriptor channel, FlightRecord& record);
 
-  absl::Status TakeJob();
+  absl::Status TakeJob(Descriptor null_device);
   absl::Status PlaceDescriptors(std::vector<Descriptor>& received);
-  void UseSentFiles(Descriptor bundle);
+  void UseSentFiles(Descriptor bundle, Descriptor null_device);
 
   Descriptor channel_;
   FlightRecord& record_;

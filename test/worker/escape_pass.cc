@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -28,7 +29,7 @@ bool HasDescriptorBesidesItsOwn() {
   int sockets = 0;
   for (int fd = 0; fd < 1024; ++fd) {
     struct stat info = {};
-    if (fstat(fd, &info) != 0) continue;
+    if (fstat(fd, &info) != 0 || info.st_rdev == makedev(1, 3)) continue;  // /dev/null.
     if (S_ISSOCK(info.st_mode)) {
       ++sockets;
     } else if (!S_ISREG(info.st_mode) || info.st_nlink != 0) {

@@ -169,7 +169,7 @@ TEST_F(CompileTest, TheOutputFileIsWholeOrUntouched) {
 TEST_F(CompileTest, FilesAndFoldersThatAPipelineNamesTravelWithIt) {
   files_.Write("my library/main.mlir", R"(module attributes {transform.with_named_sequence} {
     transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
-      transform.annotate %root "seen" : !transform.any_op
+      transform.annotate %root "test.seen" : !transform.any_op
       transform.yield
     }
   })");
@@ -178,7 +178,7 @@ TEST_F(CompileTest, FilesAndFoldersThatAPipelineNamesTravelWithIt) {
                          "builtin.module(transform-preload-library{transform-library-paths=\"" +
                              path + "\"},transform-interpreter)"})
                     .output,
-                StartsWith("module attributes {seen}"));
+                StartsWith("module attributes {test.seen}"));
   }
 }
 
