@@ -8,6 +8,7 @@
 #include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "lib/job/crash_text.h"
 #include "lib/wire/fields.h"
 
 namespace mlird {
@@ -23,6 +24,8 @@ class CompileCommand : public Command {
                  "The result's form. From llvm on, the pipeline has to end in the LLVM dialect");
     flags.Text("--target", "TRIPLE", &target_, "Such as aarch64-linux-gnu (default: the server's)");
     flags.Number("-O", 0, 3, &level_, "LLVM's optimization level, 0 to 3 (default: 0)");
+    flags.Text("--reproducer", "FILE", &reproducer_,
+               "If the job crashes, hangs or fails, write a file here that does so without mlird");
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
@@ -39,10 +42,14 @@ class CompileCommand : public Command {
     job.set_emit(emit);
     job.set_target(ValidUtf8(target_));
     job.set_optimization_level(level_);
+    job.set_reproduce_failure(!reproducer_.empty());
     MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, client.Compile(job));
 
     if (!invocation.json) PrintJobMessages(result);
     MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(job, result));
+    if (result.crash().reproducer().command_size() > 0) {
+      MLIRD_RETURN_IF_ERROR(KeepReproducer(result.crash().reproducer(), invocation.json));
+    }
     if (output_ != "-" && result.outcome() == v1::OUTCOME_OK) {
       MLIRD_RETURN_IF_ERROR(AsUsageError(WriteFileAtomically(output_, result.output())));
     }
@@ -58,8 +65,21 @@ class CompileCommand : public Command {
   }
 
  private:
+  absl::Status KeepReproducer(const v1::Reproducer& reproducer, bool quietly) const {
+    if (!reproducer_.empty()) {
+      MLIRD_RETURN_IF_ERROR(AsUsageError(WriteFileAtomically(reproducer_, reproducer.contents())));
+    }
+    if (quietly) return absl::OkStatus();
+    PrintToError(reproducer_.empty()
+                     ? "mlird: note: --reproducer FILE saves the reproducer\n"
+                     : ForTerminal("mlird: wrote the reproducer; to replay it, run\n  " +
+                                   ReplayCommand(reproducer, reproducer_) + "\n"));
+    return absl::OkStatus();
+  }
+
   JobFlags job_flags_;
   std::string output_ = "-";
+  std::string reproducer_;
   std::string emit_;
   std::string target_;
   int64_t level_ = 0;
@@ -71,6 +91,7 @@ const CommandRegistration kRegistration({
     .summary = "Run a pass pipeline, or a stock command, and print the result",
     .examples = R"(  mlird compile model.mlir -p 'builtin.module(canonicalize,cse)'
   mlird compile model.mlir -p @lower.pipeline --emit=obj -O2 -o model.o
+  mlird compile model.mlir -p @lower.pipeline --reproducer bug.mlir
   mlird compile --timeout 2s -- mlir-opt model.mlir --canonicalize --cse
   mlird compile -- mlir-translate --mlir-to-llvmir lowered.mlir)",
     .takes_job = true,

@@ -1,13 +1,42 @@
 #include "lib/job/outcome.h"
 
 #include <sys/wait.h>
+#include <sysexits.h>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "lib/base/process.h"
+#include "lib/wire/fields.h"
 
 namespace mlird {
+namespace {
+
+// Says better what happened than the wait status can.
+void NameFailure(const FlightRecord& record, v1::JobResult& result) {
+  const auto name = [&](v1::CrashKind kind, const std::string& message) {
+    result.mutable_crash()->set_kind(kind);
+    result.mutable_crash()->set_message(ValidUtf8(message));
+  };
+  const std::string text(absl::StripAsciiWhitespace(std::string(record.message.Get())));
+  if (record.failure == Failure::kStackOverflow) {
+    name(v1::CRASH_KIND_STACK_OVERFLOW, "the compiler died of a stack overflow");
+  } else if (record.failure == Failure::kFatalError) {
+    name(v1::CRASH_KIND_FATAL_ERROR, "fatal error: " + text);
+  } else if (record.failure == Failure::kAssertion) {
+    name(v1::CRASH_KIND_ASSERTION, "assertion failed: " + text);
+  } else if (record.failure == Failure::kFailedAllocation) {
+    name(v1::CRASH_KIND_FAILED_ALLOCATION, "the compiler died of a failed allocation");
+    result.set_outcome(v1::OUTCOME_OUT_OF_MEMORY);
+  }
+}
+
+// LLVM answers a closed pipe, as in `mlir-opt | head`, with exit(EX_IOERR).
+bool ExitIsCrash(const FlightRecord& record, int exit_code) {
+  return record.at_work != 0 && record.failure != Failure::kError && exit_code != EX_IOERR;
+}
+
+}  // namespace
 
 void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result) {
   const auto crash = [&](v1::Outcome outcome, v1::CrashKind kind, const std::string& message) {
@@ -33,13 +62,14 @@ void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result) {
     result.mutable_crash()->set_signal(signal);
   } else {
     result.set_exit_code(exit.returned.value_or(WEXITSTATUS(exit.wait_status)));
-    if (!exit.returned && exit.record->at_work != 0) {
+    if (!exit.returned && ExitIsCrash(*exit.record, result.exit_code())) {
       crash(v1::OUTCOME_CRASHED, v1::CRASH_KIND_EXIT,
             absl::StrCat("the compiler called exit(", result.exit_code(), ")"));
     } else {
       result.set_outcome(result.exit_code() == 0 ? v1::OUTCOME_OK : v1::OUTCOME_FAILED);
     }
   }
+  if (result.outcome() == v1::OUTCOME_CRASHED) NameFailure(*exit.record, result);
 }
 
 std::string OutcomeLabel(v1::Outcome outcome) {

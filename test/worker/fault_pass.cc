@@ -6,7 +6,13 @@
 #include <cstring>
 
 #include "mlir/IR/SymbolTable.h"
+#include "mlir/IR/Threading.h"
 #include "mlir/Pass/Pass.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+// What assert() calls in a build that has assertions.
+extern "C" [[noreturn]] void __assert_fail(  // NOLINT(bugprone-reserved-identifier)
+    const char* condition, const char* file, unsigned line, const char* function) noexcept;
 
 namespace mlird::testing {
 namespace {
@@ -14,6 +20,41 @@ namespace {
 [[gnu::noinline]] int Recurse(int depth) {
   volatile char frame[256] = {};
   return depth < 0 ? 0 : Recurse(depth + 1) + frame[0];
+}
+
+[[gnu::noinline]] void WriteToNull() { *static_cast<volatile int*>(nullptr) = 0; }
+
+struct FaultyPattern : mlir::RewritePattern {
+  explicit FaultyPattern(mlir::MLIRContext* context)
+      : RewritePattern(MatchAnyOpTypeTag(), 1, context) {}
+
+  llvm::LogicalResult matchAndRewrite(mlir::Operation* /*op*/,
+                                      mlir::PatternRewriter& /*rewriter*/) const override {
+    WriteToNull();
+    return llvm::failure();
+  }
+};
+
+// The kinds that end in a signal, or in one of LLVM's ways to give up.
+void Die(const std::string& kind, mlir::Operation* op) {
+  if (kind == "bus") raise(SIGBUS);
+  if (kind == "fpe") raise(SIGFPE);
+  if (kind == "trap") raise(SIGTRAP);
+  if (kind == "kill") raise(SIGKILL);
+  if (kind == "illegal") raise(SIGILL);
+  if (void (*volatile nothing)() = nullptr; kind == "null-call") nothing();
+  if (kind == "fatal") llvm::report_fatal_error("gave up on " + op->getName().getStringRef());
+  if (kind == "fatal-exit") llvm::reportFatalUsageError("gave up quietly");
+  if (kind == "assert") __assert_fail("1 == 2", __FILE__, __LINE__, __func__);
+  if (kind == "allocation") *static_cast<volatile char*>(operator new(size_t{1} << 60)) = 1;
+  // It cannot be replayed, since only an open job has an environment.
+  if (kind == "environment" && getenv("FAULT") != nullptr) WriteToNull();
+  if (kind == "pool") mlir::parallelFor(op->getContext(), 0, 8, [](size_t) { WriteToNull(); });
+  if (kind == "pattern") {
+    mlir::RewritePatternSet patterns(op->getContext());
+    patterns.add<FaultyPattern>(op->getContext());
+    mlir::walkAndApplyPatterns(op, std::move(patterns));
+  }
 }
 
 class FaultPass : public mlir::PassWrapper<FaultPass, mlir::OperationPass<>> {
@@ -30,6 +71,7 @@ class FaultPass : public mlir::PassWrapper<FaultPass, mlir::OperationPass<>> {
     const auto symbol = getOperation()->getAttrOfType<mlir::StringAttr>("sym_name");
     if (!only_.empty() && (!symbol || symbol != only_)) return;
     const std::string& kind = kind_;
+    Die(kind, getOperation());
     if (kind == "segv") *static_cast<volatile int*>(nullptr) = 0;
     if (kind == "abort") abort();
     if (kind == "exit") exit(0);
