@@ -1,6 +1,7 @@
 #include "lib/scheduler/queue.h"
 
 #include <tuple>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 
@@ -18,6 +19,40 @@ JobQueue::Ticket::Ticket(JobQueue& queue, uint64_t id, const Call& call, std::st
     : queue_(queue), id_(id), call_(call), description_(std::move(description)), bytes_(bytes) {}
 
 JobQueue::Ticket::~Ticket() { queue_.Leave(*this); }
+
+absl::Status JobQueue::Ticket::LineUp() {
+  const absl::MutexLock lock(&queue_.mutex_);
+  if (state_ >= State::kWaiting) return absl::OkStatus();
+  if (state_ == State::kReceived) {
+    if (absl::Status room = queue_.CheckRoom(call_, bytes_); !room.ok()) return room;
+  }
+  queue_.Withdraw(*this);
+  state_ = State::kWaiting;
+  CallerState& caller = queue_.callers_[call_.caller.name];
+  std::deque<Ticket*>& line = caller.waiting[call_.connection];
+  if (line.empty()) caller.turns.push_back(call_.connection);
+  line.push_back(this);
+  ++queue_.load_.waiting;
+  queue_.load_.waiting_bytes += bytes_;
+  queue_.Dispatch();
+  return absl::OkStatus();
+}
+
+bool JobQueue::Ticket::StepAside() {
+  const absl::MutexLock lock(&queue_.mutex_);
+  if (state_ == State::kAside) return true;
+  const Load load = queue_.LoadWithThoseAside();
+  if (load.waiting >= queue_.limits_.queued_jobs ||
+      load.waiting_bytes + bytes_ > queue_.limits_.queued_bytes) {
+    return false;
+  }
+  queue_.Withdraw(*this);
+  state_ = State::kAside;
+  ++queue_.aside_.waiting;
+  queue_.aside_.waiting_bytes += bytes_;
+  queue_.Dispatch();
+  return true;
+}
 
 absl::Status JobQueue::Ticket::AwaitSlot() {
   while (!IsCancelled()) {
@@ -39,18 +74,18 @@ void JobQueue::Ticket::SetLending(bool lending) {
 }
 
 absl::Status JobQueue::CheckRoom(const Call& call, uint64_t bytes) const {
-  if (closed_) return absl::UnavailableError("the server is stopping");
   if (load_.running - lending_ < slots_) return absl::OkStatus();
   const auto caller = callers_.find(call.caller.name);
   if ((caller == callers_.end() || caller->second.waiting.empty()) &&
       bytes <= kAlwaysWelcomeBytes) {
     return absl::OkStatus();
   }
-  if (load_.waiting >= limits_.queued_jobs) {
+  const Load load = LoadWithThoseAside();
+  if (load.waiting >= limits_.queued_jobs) {
     return absl::UnavailableError(absl::StrCat("the queue is at its limit of ", limits_.queued_jobs,
                                                " jobs; it is set by mlird-server --max-queue"));
   }
-  if (load_.waiting_bytes + bytes > limits_.queued_bytes) {
+  if (load.waiting_bytes + bytes > limits_.queued_bytes) {
     return absl::UnavailableError(absl::StrCat("the queue is at its limit of ",
                                                FormatSize(limits_.queued_bytes),
                                                "; it is set by mlird-server --max-queue-bytes"));
@@ -61,18 +96,20 @@ absl::Status JobQueue::CheckRoom(const Call& call, uint64_t bytes) const {
 absl::StatusOr<std::unique_ptr<JobQueue::Ticket>> JobQueue::Enter(const Call& call,
                                                                   std::string description,
                                                                   uint64_t bytes) {
+  absl::StatusOr<std::unique_ptr<Ticket>> ticket = Receive(call, std::move(description), bytes);
+  if (!ticket.ok()) return ticket;
+  if (absl::Status room = (*ticket)->LineUp(); !room.ok()) return room;
+  return ticket;
+}
+
+absl::StatusOr<std::unique_ptr<JobQueue::Ticket>> JobQueue::Receive(const Call& call,
+                                                                    std::string description,
+                                                                    uint64_t bytes) {
   const absl::MutexLock lock(&mutex_);
-  if (absl::Status room = CheckRoom(call, bytes); !room.ok()) return room;
+  if (closed_) return absl::UnavailableError("the server is stopping");
   std::unique_ptr<Ticket> ticket(
       new Ticket(*this, ++last_id_, call, std::move(description), bytes));
   tickets_[ticket->id_] = ticket.get();
-  CallerState& caller = callers_[call.caller.name];
-  std::deque<Ticket*>& line = caller.waiting[call.connection];
-  if (line.empty()) caller.turns.push_back(call.connection);
-  line.push_back(ticket.get());
-  ++load_.waiting;
-  load_.waiting_bytes += bytes;
-  Dispatch();
   return ticket;
 }
 
@@ -112,17 +149,28 @@ void JobQueue::StopWaiting(Ticket& ticket) {
   load_.waiting_bytes -= ticket.bytes_;
 }
 
-void JobQueue::Leave(Ticket& ticket) {
-  const absl::MutexLock lock(&mutex_);
+void JobQueue::Withdraw(Ticket& ticket) {
+  const Ticket::State state = std::exchange(ticket.state_, Ticket::State::kReceived);
+  if (state == Ticket::State::kReceived) return;
+  if (state == Ticket::State::kAside) {
+    --aside_.waiting;
+    aside_.waiting_bytes -= ticket.bytes_;
+    return;
+  }
   CallerState& caller = callers_[ticket.call_.caller.name];
-  if (ticket.state_ == Ticket::State::kWaiting) {
+  if (state == Ticket::State::kWaiting) {
     StopWaiting(ticket);
   } else {
     --caller.running;
     --load_.running;
-    if (ticket.state_ == Ticket::State::kLending) --lending_;
+    if (state == Ticket::State::kLending) --lending_;
   }
   if (caller.running == 0 && caller.waiting.empty()) callers_.erase(ticket.call_.caller.name);
+}
+
+void JobQueue::Leave(Ticket& ticket) {
+  const absl::MutexLock lock(&mutex_);
+  Withdraw(ticket);
   tickets_.erase(ticket.id_);
   last_busy_ = absl::Now();
   Dispatch();
@@ -137,7 +185,7 @@ std::vector<JobQueue::Entry> JobQueue::List(const Caller& viewer) const {
                        .caller = ticket->call_.caller.name,
                        .description = ticket->description_,
                        .arrival = ticket->arrival_,
-                       .running = ticket->state_ != Ticket::State::kWaiting});
+                       .running = ticket->state_ > Ticket::State::kWaiting});
   }
   return entries;
 }
@@ -166,7 +214,13 @@ void JobQueue::Close() {
 
 JobQueue::Load JobQueue::load() const {
   const absl::MutexLock lock(&mutex_);
-  return load_;
+  return LoadWithThoseAside();
+}
+
+JobQueue::Load JobQueue::LoadWithThoseAside() const {
+  return {.running = load_.running,
+          .waiting = load_.waiting + aside_.waiting,
+          .waiting_bytes = load_.waiting_bytes + aside_.waiting_bytes};
 }
 
 absl::Duration JobQueue::IdleTime() const {

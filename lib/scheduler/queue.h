@@ -31,7 +31,15 @@ class JobQueue {
     absl::Time arrival() const { return arrival_; }
     bool IsCancelled() const { return cancelled_ || call_.is_cancelled(); }
 
-    // Returns once the job has a slot, or is cancelled.
+    // Joins the line for a slot, unless the job is in it or has one. Unavailable if there is no
+    // room.
+    absl::Status LineUp();
+
+    // For a job that waits for an equal one: it gives up its slot, and counts as waiting. False,
+    // with nothing changed, if as many do that as the queue may hold.
+    bool StepAside();
+
+    // After LineUp(): returns once the job has a slot, or is cancelled.
     absl::Status AwaitSlot();
 
     // A job that waits on its caller's pipe lends its slot, since the job at the pipe's other end
@@ -40,7 +48,7 @@ class JobQueue {
 
    private:
     friend class JobQueue;
-    enum class State { kWaiting, kRunning, kLending };
+    enum class State { kReceived, kAside, kWaiting, kRunning, kLending };
 
     Ticket(JobQueue& queue, uint64_t id, const Call& call, std::string description, uint64_t bytes);
 
@@ -52,7 +60,7 @@ class JobQueue {
     const absl::Time arrival_ = absl::Now();
     std::atomic<bool> cancelled_ = false;
     // Under the queue's mutex.
-    State state_ = State::kWaiting;
+    State state_ = State::kReceived;
     absl::CondVar changed_;
   };
 
@@ -75,6 +83,10 @@ class JobQueue {
   // Unavailable if the queue is full or closed. `bytes` is what the job holds while it waits.
   absl::StatusOr<std::unique_ptr<Ticket>> Enter(const Call& call, std::string description,
                                                 uint64_t bytes) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  // The same without LineUp(), for a job that may need no slot. Unavailable if the queue is closed.
+  absl::StatusOr<std::unique_ptr<Ticket>> Receive(const Call& call, std::string description,
+                                                  uint64_t bytes) ABSL_LOCKS_EXCLUDED(mutex_);
 
   // Those that `viewer` may see, oldest first.
   std::vector<Entry> List(const Caller& viewer) const ABSL_LOCKS_EXCLUDED(mutex_);
@@ -100,8 +112,11 @@ class JobQueue {
   };
 
   absl::Status CheckRoom(const Call& call, uint64_t bytes) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  Load LoadWithThoseAside() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void StopWaiting(Ticket& ticket) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Takes the job out of the line or its slot.
+  void Withdraw(Ticket& ticket) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Leave(Ticket& ticket) ABSL_LOCKS_EXCLUDED(mutex_);
 
   const int64_t slots_;
@@ -110,6 +125,7 @@ class JobQueue {
   std::map<uint64_t, Ticket*> tickets_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, CallerState> callers_ ABSL_GUARDED_BY(mutex_);
   Load load_ ABSL_GUARDED_BY(mutex_);
+  Load aside_ ABSL_GUARDED_BY(mutex_);
   int64_t lending_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t last_id_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t last_turn_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -71,11 +71,31 @@ JobSlot::JobSlot(JobRunner& runner, Caller caller, std::unique_ptr<JobQueue::Tic
     : runner_(runner), caller_(std::move(caller)), ticket_(std::move(ticket)) {}
 
 JobSlot::~JobSlot() {
-  runner_.options_.on_job_ended({.id = id(),
+  runner_.options_.on_job_ended({.id = ending_ == "refused" ? 0 : id(),
                                  .caller = caller_.name,
                                  .ending = ending_.empty() ? "cancelled" : ending_,
                                  .queue_time = start_ - ticket_->arrival(),
-                                 .run_time = absl::Now() - start_});
+                                 .run_time = absl::Now() - start_,
+                                 .cached = cached_});
+}
+
+absl::Status JobSlot::AwaitTurn() {
+  absl::Status status = ticket_->LineUp();
+  if (status.ok()) {
+    status = ticket_->AwaitSlot();
+  } else {
+    ending_ = "refused";
+  }
+  start_ = absl::Now();
+  return status;
+}
+
+void JobSlot::Answer(v1::JobResult& result) {
+  ending_ = OutcomeLabel(result.outcome());
+  cached_ = result.cached();
+  result.set_job_id(id());
+  *result.mutable_queue_time() = ToProto(start_ - ticket_->arrival());
+  *result.mutable_run_time() = ToProto(absl::Now() - start_);
 }
 
 absl::StatusOr<JobRun> JobSlot::Run(const v1::Job& job, const RunOptions& options) {
@@ -163,18 +183,20 @@ absl::Status JobRunner::Check(const v1::Job& job, const Caller& caller) const {
   return ValidateJob(job, limits());
 }
 
-absl::StatusOr<std::unique_ptr<JobSlot>> JobRunner::Admit(const v1::Job& job, const Call& call) {
+absl::StatusOr<std::unique_ptr<JobSlot>> JobRunner::Receive(const v1::Job& job, const Call& call) {
   absl::Status checked = Check(job, call.caller);
   absl::StatusOr<std::unique_ptr<JobQueue::Ticket>> ticket =
-      checked.ok() ? queue_.Enter(call, Describe(job), job.ByteSizeLong()) : std::move(checked);
+      checked.ok() ? queue_.Receive(call, Describe(job), job.ByteSizeLong()) : std::move(checked);
   if (!ticket.ok()) {
     options_.on_job_ended({.caller = call.caller.name, .ending = "refused"});
     return ticket.status();
   }
-  std::unique_ptr<JobSlot> slot(new JobSlot(*this, call.caller, *std::move(ticket)));
-  const absl::Status waited = slot->ticket_->AwaitSlot();
-  slot->start_ = absl::Now();
-  if (!waited.ok()) return waited;
+  return std::unique_ptr<JobSlot>(new JobSlot(*this, call.caller, *std::move(ticket)));
+}
+
+absl::StatusOr<std::unique_ptr<JobSlot>> JobRunner::Admit(const v1::Job& job, const Call& call) {
+  MLIRD_ASSIGN_OR_RETURN(std::unique_ptr<JobSlot> slot, Receive(job, call));
+  MLIRD_RETURN_IF_ERROR(slot->AwaitTurn());
   return slot;
 }
 

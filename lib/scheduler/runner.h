@@ -30,6 +30,7 @@ struct JobSummary {
   std::string ending;
   absl::Duration queue_time;
   absl::Duration run_time;
+  bool cached = false;
 };
 
 // The right to run children, one at a time, until this is destroyed. The first is the job itself;
@@ -41,6 +42,13 @@ class JobSlot {
   // Runs `job`, which is the admitted one or was made from it. A job that crashes is an answer.
   // Only a cancellation, or a failure to run the job, is an error.
   absl::StatusOr<JobRun> Run(const v1::Job& job, const RunOptions& options = {});
+
+  // For a job from JobRunner::Receive(), which needs its turn before Run().
+  absl::Status AwaitTurn();
+  // See JobQueue::Ticket. The job then needs its turn again.
+  bool StepAside() { return ticket_->StepAside(); }
+  // Ends the job with a result that another run made, and gives that this job's id and times.
+  void Answer(v1::JobResult& result);
 
   uint64_t id() const { return ticket_->id(); }
   const Caller& caller() const { return caller_; }
@@ -58,8 +66,9 @@ class JobSlot {
   JobRunner& runner_;
   const Caller caller_;
   const std::unique_ptr<JobQueue::Ticket> ticket_;
-  absl::Time start_;
+  absl::Time start_ = absl::Now();
   std::string ending_;
+  bool cached_ = false;
 };
 
 // Thread-safe. Runs in the server.
@@ -77,6 +86,9 @@ class JobRunner {
 
   // Checks the job and its caller's rights, and waits for its turn.
   absl::StatusOr<std::unique_ptr<JobSlot>> Admit(const v1::Job& job, const Call& call);
+
+  // The same without the wait, for a job that the cache may answer.
+  absl::StatusOr<std::unique_ptr<JobSlot>> Receive(const v1::Job& job, const Call& call);
 
   const Limits& limits() const { return options_.limits; }
   JobQueue& queue() { return queue_; }
