@@ -28,8 +28,7 @@ std::string ExplainMissingLines(const v1::JobResult& result) {
 
 }  // namespace
 
-void PrintJobMessages(const v1::JobResult& result) {
-  const Painter paint = Painter::ForError();
+std::string RenderJobMessages(const v1::JobResult& result, const Painter& paint) {
   const absl::string_view other = result.error_output();
   std::string text;
   size_t shown = 0;
@@ -45,7 +44,11 @@ void PrintJobMessages(const v1::JobResult& result) {
     if (!text.empty() && !text.ends_with('\n')) text += '\n';
     text += RenderCrash(result.crash(), paint);
   }
-  PrintToError(text);
+  return text;
+}
+
+void PrintJobMessages(const v1::JobResult& result) {
+  PrintToError(RenderJobMessages(result, Painter::ForError()));
 }
 
 int ExitCodeOf(const v1::JobResult& result) {
