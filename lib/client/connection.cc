@@ -15,6 +15,7 @@
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
+#include "lib/client/cancellation.h"
 #include "lib/client/local_server.h"
 #include "lib/client/retry.h"
 #include "lib/wire/frames.h"
@@ -140,6 +141,7 @@ absl::Status Connection::Call(const google::protobuf::MessageLite& request, Atte
   return RetryWhileUnavailable(options_->retry_time, deadline, [&]() -> absl::Status {
     MLIRD_ASSIGN_OR_RETURN(const ChannelPointer channel, Channel());
     grpc::ClientContext context;
+    const Cancellation::Watch watch(context);
     if (deadline != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline));
     if (!UsesUnixSocket(*options_)) {
       if (!options_->token.empty())
