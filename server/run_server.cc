@@ -35,7 +35,10 @@ void PrepareProcess() {
   // The children of a worker that dies come here, and the kernel reaps them and the workers.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   signal(SIGCHLD, SIG_IGN);
-  RaiseLimit(RLIMIT_NOFILE, RLIM_INFINITY);
+  // The server has limits of its own, and a local one should not keep those of its first caller.
+  for (const int resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU}) {
+    RaiseLimit(resource, RLIM_INFINITY);
+  }
   // For the workers: a process's stack can only grow as far as its limit allowed when it started,
   // and an open job gets its caller's limit.
   RaiseLimit(RLIMIT_STACK, 4 * kGiB);
