@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 import grpc
-from mlird.v1 import compile_service_pb2, compile_service_pb2_grpc, job_pb2, result_pb2
+from mlird.v1 import compile_service_pb2, job_pb2, result_pb2
+from mlird.v1.compile_service_pb2_grpc import CompileServiceStub
 
 
 def connect(address: str) -> grpc.Channel:
@@ -24,7 +25,7 @@ def main(address: str, file: str, pipeline: str) -> int:
     job = job_pb2.Job(input=Path(file).read_bytes(), input_name=file, pipeline=pipeline)
     token = os.environ.get("MLIRD_TOKEN")
     with connect(address) as channel:
-        response = compile_service_pb2_grpc.CompileServiceStub(channel).Compile(
+        response = CompileServiceStub(channel).Compile(
             compile_service_pb2.CompileRequest(job=job),
             metadata=[("authorization", f"Bearer {token}")] if token else [],
         )

@@ -15,8 +15,9 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
   )
   test_packages=(
     libgtest-dev libgmock-dev mlir-22-tools llvm-22-tools openssl curl chromium zsh systemd
-    python3 python3-grpcio python3-protobuf
+    python3 python3-grpcio python3-protobuf patch man-db haproxy redis-server
   )
+  packaging_packages=(dpkg-dev file)
   sanitizer_packages=(libclang-rt-22-dev)
   lint_packages=(
     git clang-format-22 clang-tidy-22 shellcheck flake8 mypy python3-typeshed eslint node-typescript
