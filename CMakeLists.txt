@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
 
-# The seams in lib/probe rest on how lld treats --wrap, so the project builds with Clang and lld.
-if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+option(MLIRD_CLIENT_ONLY "Build only the clients and their library, which need no LLVM" OFF)
+
+# The seams in lib/probe rest on how lld treats --wrap, so the workers build with Clang and lld.
+if(NOT MLIRD_CLIENT_ONLY AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
   find_program(CMAKE_CXX_COMPILER NAMES clang++-22 clang++ REQUIRED)
 endif()
 project(mlird VERSION 0.1.0 LANGUAGES CXX)
@@ -11,13 +13,20 @@ option(MLIRD_WERROR "Treat warnings as errors" OFF)
 set(MLIRD_SANITIZE "" CACHE STRING "Sanitizers for the server and the clients, as for -fsanitize")
 set(MLIRD_WORKERS_FROM "" CACHE PATH "For MLIRD_SANITIZE: an ordinary build whose workers to use")
 
+if(MLIRD_CLIENT_ONLY AND (MLIRD_BUILD_TESTS OR MLIRD_SANITIZE))
+  message(FATAL_ERROR
+    "The tests need a server; turn off MLIRD_CLIENT_ONLY, or MLIRD_BUILD_TESTS and MLIRD_SANITIZE")
+endif()
+
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(proto)
 file(GLOB libraries CONFIGURE_DEPENDS lib/*/CMakeLists.txt)
-if(MLIRD_SANITIZE)
+if(MLIRD_CLIENT_ONLY)
+  list(FILTER libraries INCLUDE REGEX "/(base|wire|job|pipeline|client)/CMakeLists.txt$")
+elseif(MLIRD_SANITIZE)
   include(cmake/sanitizers.cmake)
   list(FILTER libraries EXCLUDE REGEX "/(sandbox|zygote|probe|worker)/CMakeLists.txt$")
 endif()
@@ -25,12 +34,23 @@ foreach(library IN LISTS libraries)
   cmake_path(GET library PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
-add_subdirectory(server)
 add_subdirectory(client)
-add_custom_target(product DEPENDS
-  mlird mlird-opt mlird-translate mlird-server mlird-worker mlird-translate-worker)
+add_custom_target(product DEPENDS mlird mlird-opt mlird-translate)
+if(NOT MLIRD_CLIENT_ONLY)
+  add_subdirectory(server)
+  add_dependencies(product mlird-server mlird-worker mlird-translate-worker)
+endif()
+
+include(cmake/install.cmake)
+include(cmake/export.cmake)
+if(NOT MLIRD_SANITIZE)
+  include(cmake/package.cmake)
+endif()
 
 if(MLIRD_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)
+  # Only for clang-tidy to find its flags: a test builds it against an installation.
+  add_library(mlird_cpp_example OBJECT EXCLUDE_FROM_ALL examples/cpp_client/main.cc)
+  target_link_libraries(mlird_cpp_example PRIVATE mlird::client_library)
 endif()

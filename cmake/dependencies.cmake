@@ -28,21 +28,26 @@ mlird_dependency(zstd HEADER zstd.h LIBRARIES zstd)
 mlird_dependency(xxhash HEADER xxhash.h LIBRARIES xxhash)
 mlird_dependency(re2 HEADER re2/re2.h LIBRARIES re2)
 mlird_dependency(crypto HEADER openssl/crypto.h LIBRARIES crypto)
-mlird_dependency(sqlite HEADER sqlite3.h LIBRARIES sqlite3)
-mlird_dependency(hiredis HEADER hiredis/hiredis.h LIBRARIES hiredis)
 mlird_dependency(dtl HEADER dtl/dtl.hpp)
 mlird_dependency(json HEADER nlohmann/json.hpp)
-mlird_dependency(seccomp HEADER seccomp.h LIBRARIES seccomp)
-mlird_dependency(jemalloc HEADER jemalloc/jemalloc.h LIBRARIES jemalloc)
-mlird_dependency(prometheus HEADER prometheus/registry.h
-  LIBRARIES prometheus-cpp-pull prometheus-cpp-core)
 mlird_dependency(protobuf HEADER google/protobuf/message.h LIBRARIES protobuf DEPENDS deps::zlib)
 mlird_dependency(grpc HEADER grpcpp/grpcpp.h
   LIBRARIES grpc++ grpc gpr upb address_sorting cares ssl
   DEPENDS deps::protobuf deps::re2 deps::crypto deps::absl)
-mlird_dependency(grpc_reflection LIBRARIES grpc++_reflection DEPENDS deps::grpc)
 find_program(MLIRD_PROTOC protoc REQUIRED)
 find_program(MLIRD_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+
+if(MLIRD_CLIENT_ONLY)
+  return()
+endif()
+
+mlird_dependency(sqlite HEADER sqlite3.h LIBRARIES sqlite3)
+mlird_dependency(hiredis HEADER hiredis/hiredis.h LIBRARIES hiredis)
+mlird_dependency(seccomp HEADER seccomp.h LIBRARIES seccomp)
+mlird_dependency(jemalloc HEADER jemalloc/jemalloc.h LIBRARIES jemalloc)
+mlird_dependency(prometheus HEADER prometheus/registry.h
+  LIBRARIES prometheus-cpp-pull prometheus-cpp-core)
+mlird_dependency(grpc_reflection LIBRARIES grpc++_reflection DEPENDS deps::grpc)
 
 find_program(MLIRD_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
 function(mlird_llvm_config variable)

@@ -16,13 +16,24 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
 endif()
 
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  set(warnings -Wthread-safety -Wno-missing-designated-field-initializers)
+else()
+  set(warnings -Wno-missing-field-initializers)
+endif()
 add_compile_options(
-  -Wall -Wextra -Wthread-safety -Wno-missing-designated-field-initializers
+  -Wall -Wextra ${warnings}
   -fno-exceptions -ffunction-sections -fdata-sections
   $<$<BOOL:${MLIRD_WERROR}>:-Werror>)
 
+if(MLIRD_CLIENT_ONLY)
+  # Unlike lld, the system's linker may search each archive only once, and ours are in no order.
+  add_link_options(-Wl,--start-group)
+  string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -Wl,--end-group")
+else()
+  add_link_options(-fuse-ld=lld)
+endif()
 # Loading shared libraries and relocating would take longer than a small job does.
-add_link_options(
-  -fuse-ld=lld -no-pie -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
+add_link_options(-no-pie -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
 
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

@@ -1,0 +1,32 @@
+# The Debian package: `cpack --config build/CPackConfig.cmake -B FOLDER`.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_CONTACT "The mlird maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# xz would take many minutes over the workers.
+set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)
+# What a program that links the client library needs.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgrpc++-dev, libprotobuf-dev, libabsl-dev, libc-ares-dev, \
+libre2-dev, libssl-dev, libxxhash-dev, libzstd-dev, zlib1g-dev")
+
+if(MLIRD_CLIENT_ONLY)
+  set(CPACK_PACKAGE_NAME mlird-client)
+  set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "clients of a compilation service for MLIR")
+  set(CPACK_PACKAGE_DESCRIPTION "The mlird command, drop-ins for mlir-opt and mlir-translate, and a
+C++ library. They send their jobs to the server that MLIRD_SERVER names.")
+else()
+  set(CPACK_PACKAGE_NAME mlird)
+  set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "compilation service for MLIR")
+  set(CPACK_PACKAGE_DESCRIPTION "A server that runs MLIR pass pipelines, each in a process of its own,
+with the mlird command, drop-ins for mlir-opt and mlir-translate, and a C++ library.")
+endif()
+# The two packages hold the same clients, so either takes the other's place.
+foreach(field PROVIDES CONFLICTS REPLACES)
+  set(CPACK_DEBIAN_PACKAGE_${field} mlird-client)
+endforeach()
+
+include(CPack)
