@@ -1,0 +1,111 @@
+#include "server/idle_reducer.h"
+
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/log.h"
+#include "lib/base/status_macros.h"
+#include "lib/reduce/reducer.h"
+#include "server/crash_keeper.h"
+
+namespace mlird {
+namespace {
+
+// Longer than the gaps between the jobs of a build or a test run.
+constexpr absl::Duration kQuietTime = absl::Seconds(2);
+constexpr absl::Duration kBudget = absl::Minutes(2);
+
+}  // namespace
+
+IdleReducer::~IdleReducer() {
+  {
+    const absl::MutexLock lock(&mutex_);
+    ending_ = true;
+    changed_.Signal();
+  }
+  thread_.join();
+}
+
+void IdleReducer::Notify() {
+  const absl::MutexLock lock(&mutex_);
+  if (!std::exchange(has_work_, true)) changed_.Signal();
+}
+
+bool IdleReducer::MustGiveWay() const {
+  if (engine_.lifetime().IsStopping() || engine_.runner().queue().IdleTime() < kQuietTime) {
+    return true;
+  }
+  const absl::MutexLock lock(&mutex_);
+  return ending_;
+}
+
+bool IdleReducer::AwaitTurn() {
+  for (;;) {
+    const bool may_run = !MustGiveWay();
+    const absl::MutexLock lock(&mutex_);
+    if (ending_) return false;
+    if (may_run && std::exchange(has_work_, false)) return true;
+    changed_.WaitWithTimeout(&mutex_, has_work_ ? kQuietTime / 4 : absl::InfiniteDuration());
+  }
+}
+
+void IdleReducer::Work() {
+  while (AwaitTurn()) {
+    const absl::StatusOr<std::optional<v1::StoredCrash>> next = store_.NextToReduce();
+    if (!next.ok() || !next->has_value()) continue;
+    const v1::StoredCrash& stored = **next;
+    const absl::Status status = ReduceStored(stored);
+    if (!absl::IsCancelled(status)) {
+      paused_.reset();
+      Log(absl::StrCat("crash=", stored.id(),
+                       status.ok() ? " was reduced" : " was not reduced: ", status.message()));
+      // Or it would be next again, for ever.
+      if (!store_.SetTried(stored.callers(0), stored.id()).ok()) continue;
+    }
+    Notify();
+  }
+}
+
+absl::Status IdleReducer::ReduceStored(const v1::StoredCrash& stored) {
+  const std::string& owner = stored.callers(0);
+  const Settings& settings = engine_.settings();
+  const Limits limits = LimitsOfStored(stored, settings.limits);
+  if (stored.crash().kind() == v1::CRASH_KIND_TIME_LIMIT && limits.timeout > kBudget) {
+    return absl::OutOfRangeError("its time-out is longer than the time for a reduction");
+  }
+  if (!paused_ || paused_->id != stored.id() || paused_->owner != owner) {
+    paused_ = {.id = stored.id(), .owner = owner, .best = stored.crash()};
+  }
+  MLIRD_ASSIGN_OR_RETURN(Case failing, CaseOf(paused_->best, stored.toolchain()));
+
+  JobRunner runner({.limits = settings.limits,
+                    .opt_worker = settings.opt_worker,
+                    .translate_worker = settings.translate_worker});
+  // As for the job itself, only the server's own user can do without the kernel's seal.
+  const Call call = {
+      .caller = {.name = owner, .is_owner = owner == absl::StrCat("user:", getuid())},
+      .is_cancelled = [this] { return MustGiveWay(); }};
+  MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, runner.Admit(ToJob(failing), call));
+  const absl::Time start = absl::Now();
+  absl::StatusOr<Reduced> reduced = Reduce(*slot, {.failing = std::move(failing),
+
+                                                   .goal = Goal(stored.crash()),
+                                                   .limits = limits,
+                                                   .server_limits = settings.limits,
+                                                   .start = start,
+                                                   .deadline = start + kBudget - paused_->spent,
+                                                   .on_progress = [&](const v1::Reduction& now) {
+                                                     *paused_->best.mutable_reproducer() =
+                                                         now.reproducer();
+                                                   }});
+  paused_->spent += absl::Now() - start;
+  MLIRD_RETURN_IF_ERROR(reduced.status());
+  if (!reduced->crash.reproducer().verified()) {
+    return absl::FailedPreconditionError("it does not fail every time");
+  }
+  v1::StoredCrash offer = ToStored(std::move(reduced->crash), limits);
+  offer.set_reduced(true);
+  return store_.Improve(owner, offer);
+}
+
+}  // namespace mlird
