@@ -55,6 +55,12 @@ void AddFlags(Flags& flags, Settings& settings) {
                "The most jobs that may wait (default: 10000)");
   flags.Size("--max-queue-bytes", &limits.queued_bytes,
              "The most that waiting jobs may hold (default: 4G)");
+  flags.Size("--crash-store-size", &settings.crash_store_bytes,
+             "The most that stored crashes may take (default: 256M)");
+  flags.Switch("--no-crash-store", &settings.no_crash_store,
+               "Store no crashes, and so none of their IR");
+  flags.Switch("--no-idle-reduce", &settings.no_idle_reduce,
+               "Do not reduce stored crashes while there is no job");
   flags.Text("--tls-cert", "FILE", &settings.tls_certificate, "Use TLS, with this PEM certificate");
   flags.Text("--tls-key", "FILE", &settings.tls_key, "The certificate's key");
   flags.Text("--tls-client-ca", "FILE", &settings.tls_client_ca,

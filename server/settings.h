@@ -22,6 +22,9 @@ struct Settings {
 
   // Where the server keeps what outlives it. It may not exist yet.
   std::string state_folder;
+  uint64_t crash_store_bytes = 256 * kMiB;
+  bool no_crash_store = false;
+  bool no_idle_reduce = false;
 
   std::string tls_certificate;
   std::string tls_key;
