@@ -1,5 +1,5 @@
 # Its libraries are whichever of these folders there are.
-set(depends mlird::scheduler mlird::services deps::grpc_reflection deps::prometheus)
+set(depends mlird::cache mlird::scheduler mlird::services deps::grpc_reflection deps::prometheus)
 foreach(folder triage store reduce trace explain)
   if(TARGET mlird_${folder})
     list(APPEND depends mlird::${folder})

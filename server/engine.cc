@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/log.h"
 #include "lib/base/status_macros.h"
+#include "server/cached_runner.h"
 
 namespace mlird {
 namespace {
@@ -12,6 +13,15 @@ namespace {
 std::multimap<int, FeatureRegistration::Factory>& Factories() {
   static auto& factories = *new std::multimap<int, FeatureRegistration::Factory>;
   return factories;
+}
+
+ResultCache::Options CacheOptions(const Settings& settings) {
+  ResultCache::Options options = {.folder = settings.state_folder + "/cache",
+                                  .max_bytes = settings.cache_bytes,
+                                  .limits = settings.limits};
+  if (!settings.redis_address.empty())
+    options.redis = {settings.redis_address, settings.redis_password};
+  return options;
 }
 
 }  // namespace
@@ -28,6 +38,8 @@ Engine::Engine(const Settings& settings, Lifetime& lifetime)
                .opt_worker = settings.opt_worker,
                .translate_worker = settings.translate_worker,
                .on_job_ended = [this](const JobSummary& job) { Record(job); }}) {
+  if (!settings.no_cache)
+    cached_runner_ = std::make_unique<CachedRunner>(runner_, CacheOptions(settings));
   for (const auto& [order, create] : Factories()) features_.push_back(create(*this));
 }
 
@@ -37,6 +49,10 @@ Engine::~Engine() {
 
 absl::StatusOr<JobRun> Engine::Run(const v1::Job& job, const Call& call,
                                    const RunOptions& options) {
+  if (cached_runner_ != nullptr) {
+    return cached_runner_->Run(job, call, options,
+                               [&](JobSlot& slot) { return Run(slot, job, options); });
+  }
   MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, runner_.Admit(job, call));
   return Run(*slot, job, options);
 }
@@ -49,11 +65,15 @@ absl::StatusOr<JobRun> Engine::Run(JobSlot& slot, const v1::Job& job, const RunO
   return run;
 }
 
+v1::CacheStatus Engine::cache_status() const {
+  return cached_runner_ == nullptr ? v1::CacheStatus() : cached_runner_->status();
+}
+
 void Engine::Record(const JobSummary& job) {
   metrics_.Count(job);
   Log(absl::StrCat("job=", job.id, " outcome=", job.ending,
                    " queue=", FormatElapsed(job.queue_time), " run=", FormatElapsed(job.run_time),
-                   " caller=", job.caller));
+                   job.cached ? " cached=yes" : "", " caller=", job.caller));
 }
 
 }  // namespace mlird

@@ -11,15 +11,21 @@
 
 namespace mlird {
 
-// The server without its transports: the runner and the features. Thread-safe.
+class CachedRunner;
+namespace v1 {
+class CacheStatus;
+}  // namespace v1
+
+// The server without its transports: the cache, the runner and the features. Thread-safe.
 class Engine {
  public:
   Engine(const Settings& settings, Lifetime& lifetime);
   ~Engine();
 
-  // Admits a job, runs it, and lets each feature add to its result.
+  // Admits a job, runs it, and lets each feature add to its result. Where the cache answers
+  // instead, which it never does for a run with probes or a task, only `result` is set.
   absl::StatusOr<JobRun> Run(const v1::Job& job, const Call& call, const RunOptions& options = {});
-  // The same in a slot that the caller has.
+  // The same in a slot that the caller has, and without the cache.
   absl::StatusOr<JobRun> Run(JobSlot& slot, const v1::Job& job, const RunOptions& options = {});
 
   const Settings& settings() const { return settings_; }
@@ -27,6 +33,8 @@ class Engine {
   Metrics& metrics() { return metrics_; }
   JobRunner& runner() { return runner_; }
   const std::vector<std::unique_ptr<Feature>>& features() const { return features_; }
+  // All zero on a server without a cache.
+  v1::CacheStatus cache_status() const;
 
  private:
   void Record(const JobSummary& job);
@@ -35,6 +43,8 @@ class Engine {
   Lifetime& lifetime_;
   Metrics metrics_;
   JobRunner runner_;
+  // Null with --no-cache.
+  std::unique_ptr<CachedRunner> cached_runner_;
   std::vector<std::unique_ptr<Feature>> features_;
 };
 

@@ -3,6 +3,8 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/network.h"
 #include "lib/base/status_macros.h"
+#include "lib/wire/fields.h"
+#include "mlird/v1/server_service.pb.h"
 #include "prometheus/collectable.h"
 #include "prometheus/exposer.h"
 #include "prometheus/metric_family.h"
@@ -17,6 +19,10 @@ using prometheus::MetricType;
 
 MetricFamily Gauge(const char* name, const char* help, double value) {
   return {name, help, MetricType::Gauge, {{.gauge = {value}}}};
+}
+
+MetricFamily Counter(const char* name, const char* help, double value) {
+  return {name, help, MetricType::Counter, {{.counter = {value}}}};
 }
 
 MetricFamily Counters(const char* name, const char* help, const char* label,
@@ -41,6 +47,27 @@ MetricFamily Histogram(const char* name, const char* help, const Metrics::Histog
   return {name, help, MetricType::Histogram, {metric}};
 }
 
+void AddCache(const v1::CacheStatus& cache, std::vector<MetricFamily>& families) {
+  families.insert(
+      families.end(),
+      {Counters("mlird_cache_lookups_total", "Jobs that looked in the cache.", "result",
+                {{"hit", cache.hits()}, {"miss", cache.misses()}}),
+       Counters("mlird_cache_not_cached_total", "Jobs whose result was not stored.", "reason",
+                {cache.not_cached().begin(), cache.not_cached().end()}),
+       Counter("mlird_cache_saved_seconds_total", "Run time that hits saved.",
+               absl::ToDoubleSeconds(FromProto(cache.time_saved()))),
+       Counter("mlird_cache_damaged_entries_total", "Entries that failed their check.",
+               cache.damaged_entries()),
+       Gauge("mlird_cache_bytes", "The size of the cache on disk.", cache.size_bytes())});
+  if (!cache.has_redis()) return;
+  families.insert(
+      families.end(),
+      {Gauge("mlird_redis_connected", "Whether Redis answers.", cache.redis().connected() ? 1 : 0),
+       Counter("mlird_redis_hits_total", "Hits that came from Redis.", cache.redis().hits()),
+       Counter("mlird_redis_errors_total", "Failed commands and attempts to connect.",
+               cache.redis().errors())});
+}
+
 class Collector : public prometheus::Collectable {
  public:
   explicit Collector(Engine& engine) : engine_(engine) {}
@@ -58,7 +85,10 @@ class Collector : public prometheus::Collectable {
       restarts[ToolName(tool)] = runner.worker(tool).info().restarts;
     }
     const JobQueue::Load load = runner.queue().load();
-    return {
+    std::vector<MetricFamily> families = {
+        // First, because a proxy's health check reads only the start of the page.
+        Gauge("mlird_accepting_jobs", "Zero while the server drains.",
+              engine_.lifetime().IsStopping() ? 0 : 1),
         Counters("mlird_jobs_total", "Jobs by how they ended.", "outcome", totals.jobs_by_ending),
         Histogram("mlird_job_queue_seconds", "How long jobs waited.", totals.queue_time),
         Histogram("mlird_job_run_seconds", "How long jobs held a slot.", totals.run_time),
@@ -68,6 +98,8 @@ class Collector : public prometheus::Collectable {
         Gauge("mlird_queued_bytes", "The size of the jobs that wait.", load.waiting_bytes),
         Counters("mlird_worker_restarts_total", "Workers that died.", "tool", restarts),
     };
+    AddCache(engine_.cache_status(), families);
+    return families;
   }
 
  private:

@@ -88,6 +88,7 @@ class ServerService final : public v1::ServerService::Service {
       worker.set_pid(info.pid);
       worker.set_restarts(info.restarts);
     }
+    *status.mutable_cache() = engine_.cache_status();
     *status.mutable_timeout() = ToProto(runner.limits().timeout);
     status.set_memory_limit_bytes(runner.limits().memory_bytes);
   }

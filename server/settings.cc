@@ -6,11 +6,15 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
 #include "lib/base/files.h"
 #include "lib/base/flags.h"
 #include "lib/base/installation.h"
+#include "lib/base/network.h"
 #include "lib/base/process.h"
 
 namespace mlird {
@@ -61,6 +65,13 @@ void AddFlags(Flags& flags, Settings& settings) {
                "Store no crashes, and so none of their IR");
   flags.Switch("--no-idle-reduce", &settings.no_idle_reduce,
                "Do not reduce stored crashes while there is no job");
+  flags.Size("--cache-size", &settings.cache_bytes,
+             "The most disk for cached results (default: 1G)");
+  flags.Switch("--no-cache", &settings.no_cache, "Run every job, and store no result");
+  flags.Text("--redis", "ADDRESS", &settings.redis_address,
+             "Share cached results with other servers through this Redis: HOST:PORT or unix:PATH");
+  flags.Text("--redis-password-file", "FILE", &settings.redis_password_file,
+             "A file that holds Redis's password");
   flags.Text("--tls-cert", "FILE", &settings.tls_certificate, "Use TLS, with this PEM certificate");
   flags.Text("--tls-key", "FILE", &settings.tls_key, "The certificate's key");
   flags.Text("--tls-client-ca", "FILE", &settings.tls_client_ca,
@@ -79,6 +90,32 @@ void AddFlags(Flags& flags, Settings& settings) {
   flags.Switch("--local", &settings.local, "For a client that starts this user's server");
 }
 
+absl::Status CompleteRedis(Settings& settings) {
+  if (settings.redis_address.empty()) {
+    return settings.redis_password_file.empty()
+               ? absl::OkStatus()
+               : absl::InvalidArgumentError("--redis-password-file needs --redis");
+  }
+  if (settings.no_cache)
+    return absl::InvalidArgumentError("--redis is a cache, so not with --no-cache");
+  if (settings.redis_address.starts_with("redis://") ||
+      settings.redis_address.starts_with("rediss://")) {
+    return absl::InvalidArgumentError(
+        "--redis takes HOST:PORT, not a URL; a password goes in --redis-password-file");
+  }
+  if (!UnixSocketPath(settings.redis_address)) {
+    const absl::Status status = SplitHostPort(settings.redis_address).status();
+    if (!status.ok())
+      return absl::InvalidArgumentError(absl::StrCat("--redis: ", status.message()));
+  }
+  if (settings.redis_password_file.empty()) return absl::OkStatus();
+  const absl::StatusOr<std::string> text = ReadFile(settings.redis_password_file, 4 * kKiB);
+  if (!text.ok()) return text.status();
+  settings.redis_password =
+      std::string(absl::StripAsciiWhitespace(absl::StripPrefix(*text, "\xEF\xBB\xBF")));
+  return absl::OkStatus();
+}
+
 absl::Status Complete(Settings& settings) {
   Limits& limits = settings.limits;
   if (std::max(limits.request_bytes, limits.output_bytes) > kLargestMessageLimit) {
@@ -95,6 +132,7 @@ absl::Status Complete(Settings& settings) {
     return absl::InvalidArgumentError(
         "--admin names a client certificate, so it needs --tls-client-ca");
   }
+  if (absl::Status redis = CompleteRedis(settings); !redis.ok()) return redis;
 
   // A user's own server should not stop a job that the stock tool would have finished.
   if (limits.memory_bytes == 0) {

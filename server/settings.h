@@ -26,6 +26,14 @@ struct Settings {
   bool no_crash_store = false;
   bool no_idle_reduce = false;
 
+  bool no_cache = false;
+  uint64_t cache_bytes = kGiB;
+  // HOST:PORT or unix:PATH. Empty: the cache is not shared.
+  std::string redis_address;
+  std::string redis_password_file;
+  // That file's contents.
+  std::string redis_password;
+
   std::string tls_certificate;
   std::string tls_key;
   std::string tls_client_ca;

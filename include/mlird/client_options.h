@@ -34,6 +34,14 @@ struct ClientOptions {
 
   // MLIRD_RETRY_TIME: for how long to keep trying a server that is overloaded or unreachable.
   absl::Duration retry_time = absl::Seconds(5);
+
+  // MLIRD_FALLBACK=local: a job goes to the local server if `server` is still unavailable after
+  // `retry_time`. In the environment, this also shortens the default of that to half a second.
+  bool fall_back_to_local = false;
+
+  // MLIRD_FARM_SERVER: where `server` is a farm's proxy, the one server behind it that gets every
+  // call, such as "mlird2".
+  std::string farm_server;
 };
 
 // See ClientOptions::start_local_server.

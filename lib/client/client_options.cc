@@ -48,6 +48,17 @@ absl::StatusOr<ClientOptions> ClientOptions::FromEnvironment() {
     if (!absl::SimpleAtob(tls, &options.tls.emplace()))
       return BadVariable("MLIRD_TLS", "write 1 or 0");
   }
+  if (const std::string fallback = Variable("MLIRD_FALLBACK");
+      !fallback.empty() && fallback != "none") {
+    if (fallback != "local")
+      return BadVariable("MLIRD_FALLBACK", "'" + fallback + "' is unknown; write local or none");
+    options.fall_back_to_local = true;
+    if (!options.server.empty()) options.retry_time = absl::Milliseconds(500);
+  }
+  options.farm_server = Variable("MLIRD_FARM_SERVER");
+  if (!std::ranges::all_of(options.farm_server, absl::ascii_isgraph)) {
+    return BadVariable("MLIRD_FARM_SERVER", "write a name from 'mlird farm', such as mlird2");
+  }
   if (const std::string time = Variable("MLIRD_RETRY_TIME"); !time.empty()) {
     const absl::StatusOr<absl::Duration> parsed =
         time == "0" ? absl::ZeroDuration() : ParseDuration(time);

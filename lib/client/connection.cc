@@ -5,6 +5,7 @@
 #include "absl/base/call_once.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "grpc/grpc.h"
 #include "grpc/support/log.h"
 #include "grpcpp/create_channel.h"
@@ -18,10 +19,18 @@
 #include "lib/client/cancellation.h"
 #include "lib/client/local_server.h"
 #include "lib/client/retry.h"
+#include "lib/client/route.h"
 #include "lib/wire/frames.h"
 
 namespace mlird {
 namespace {
+
+constexpr int kMaxLosses = 3;
+constexpr absl::Duration kFallbackTime = absl::Seconds(30);
+
+bool FallsBack(const ClientOptions& options) {
+  return options.fall_back_to_local && !options.server.empty();
+}
 
 bool UsesTls(const ClientOptions& options) {
   return options.tls.value_or(!options.tls_ca_file.empty() || !options.tls_key_file.empty() ||
@@ -65,6 +74,8 @@ absl::StatusOr<Connection::ChannelPointer> TcpChannel(const ClientOptions& optio
   // A new channel must not inherit the last one's wait before it connects again.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  // Despite its name, this is how long a silent address is given to connect: 20 s by default.
+  if (options.fall_back_to_local) arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 2'000);
   // Notice during a long job that the server's machine is gone.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
@@ -102,6 +113,7 @@ absl::StatusOr<Connection::ChannelPointer> Connection::Channel() {
 void Connection::Close() {
   const absl::MutexLock lock(&mutex_);
   channel_ = nullptr;
+  if (local_ != nullptr) local_->Close();
 }
 
 void Connection::Forget(const ChannelPointer& channel) {
@@ -130,36 +142,76 @@ absl::Status Connection::Explain(const grpc::Status& status) const {
   return absl::UnavailableError(absl::StrCat(server, " is unavailable: ", message, hint));
 }
 
-absl::Status Connection::Call(const google::protobuf::MessageLite& request, Attempt attempt,
+absl::Status Connection::Call(const google::protobuf::Message& request, Attempt attempt,
                               absl::Time deadline) {
   MLIRD_RETURN_IF_ERROR(options_.status());
+  if (!FallsBack(*options_) || !CarriesJob(request)) {
+    return CallServer(request, attempt, deadline);
+  }
+  Connection* local = nullptr;
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (absl::Now() < local_until_) local = local_.get();
+  }
+  if (local == nullptr) {
+    absl::Status status = CallServer(request, attempt, deadline);
+    if (!absl::IsUnavailable(status)) return status;
+    const absl::MutexLock lock(&mutex_);
+    if (local_ == nullptr) local_ = std::make_unique<Connection>(ClientOptions());
+    local_until_ = absl::Now() + kFallbackTime;
+    local = local_.get();
+  }
+  return local->CallServer(request, attempt, deadline);
+}
+
+absl::Status Connection::CallServer(const google::protobuf::Message& request, Attempt attempt,
+                                    absl::Time deadline) {
   const uint64_t size = request.ByteSizeLong();
   if (size > kMaxMessageBytes) {
     return absl::OutOfRangeError(absl::StrCat("the request is ", FormatSize(size),
                                               ", and no server takes more than 1.5 GiB"));
   }
-  return RetryWhileUnavailable(options_->retry_time, deadline, [&]() -> absl::Status {
+  const bool is_remote = !UsesUnixSocket(*options_);
+  Route route(is_remote ? &request : nullptr, options_->farm_server);
+  bool was_lost = false;
+  const auto send = [&]() -> absl::Status {
+    was_lost = false;
     MLIRD_ASSIGN_OR_RETURN(const ChannelPointer channel, Channel());
     grpc::ClientContext context;
     const Cancellation::Watch watch(context);
     if (deadline != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline));
-    if (!UsesUnixSocket(*options_)) {
+    if (is_remote) {
       if (!options_->token.empty())
         context.AddMetadata("authorization", "Bearer " + options_->token);
       if (size > kKiB) context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
+      route.AddHeaders(context);
     }
     const grpc::Status status = attempt(channel, context);
+    was_lost = is_remote && WasLostBehindProxy(status);
+    if (was_lost) return absl::AbortedError(status.error_message());
     // A new connection may also lead to another server, behind a proxy or after a restart.
     if (status.error_code() == grpc::StatusCode::UNAVAILABLE) Forget(channel);
     return Explain(status);
-  });
+  };
+  // Losses are counted, not timed: a long job can meet two, and one job must not kill a whole farm.
+  for (int losses = 1;; ++losses) {
+    absl::Status status = RetryWhileUnavailable(options_->retry_time, deadline, send);
+    if (!was_lost) return status;
+    if (losses == kMaxLosses || options_->retry_time == absl::ZeroDuration()) {
+      return absl::UnavailableError(absl::StrCat(
+          options_->server, " lost the call with the server that had it: ", status.message()));
+    }
+    absl::SleepFor(absl::Milliseconds(50) * losses);
+  }
 }
 
 absl::StatusOr<bool> Connection::IsToOwnServer() {
   MLIRD_RETURN_IF_ERROR(options_.status());
   if (!UsesUnixSocket(*options_)) return false;
-  MLIRD_RETURN_IF_ERROR(RetryWhileUnavailable(options_->retry_time, absl::InfiniteFuture(),
-                                              [&] { return Channel().status(); }));
+  const absl::Status status = RetryWhileUnavailable(options_->retry_time, absl::InfiniteFuture(),
+                                                    [&] { return Channel().status(); });
+  if (absl::IsUnavailable(status) && FallsBack(*options_)) return false;
+  MLIRD_RETURN_IF_ERROR(status);
   const absl::MutexLock lock(&mutex_);
   return is_own_;
 }

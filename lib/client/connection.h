@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
-#include "google/protobuf/message_lite.h"
+#include "google/protobuf/message.h"
 #include "grpcpp/channel.h"
 #include "grpcpp/client_context.h"
 #include "mlird/client_options.h"
@@ -24,8 +24,9 @@ class Connection {
   explicit Connection(absl::StatusOr<ClientOptions> options) : options_(std::move(options)) {}
 
   // Calls `attempt`, which sends `request`, and again while it ends in UNAVAILABLE. So a streaming
-  // call has to start afresh each time, or else return another code.
-  absl::Status Call(const google::protobuf::MessageLite& request, Attempt attempt,
+  // call has to start afresh each time, or else return another code. A request with a field `job`
+  // may go to the local server in the end; see ClientOptions::fall_back_to_local.
+  absl::Status Call(const google::protobuf::Message& request, Attempt attempt,
                     absl::Time deadline = absl::InfiniteFuture());
 
   // For example: Unary<v1::CompileService>(&v1::CompileService::Stub::Compile, request).
@@ -43,9 +44,12 @@ class Connection {
   }
 
   absl::StatusOr<bool> IsToOwnServer();
+  const absl::StatusOr<ClientOptions>& options() const { return options_; }
   void Close() ABSL_LOCKS_EXCLUDED(mutex_);
 
  private:
+  absl::Status CallServer(const google::protobuf::Message& request, Attempt attempt,
+                          absl::Time deadline);
   absl::StatusOr<ChannelPointer> Channel() ABSL_LOCKS_EXCLUDED(mutex_);
   void Forget(const ChannelPointer& channel) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Explain(const grpc::Status& status) const;
@@ -54,6 +58,9 @@ class Connection {
   absl::Mutex mutex_;
   ChannelPointer channel_ ABSL_GUARDED_BY(mutex_);
   bool is_own_ ABSL_GUARDED_BY(mutex_) = false;
+  // Made at the first fallback. Until `local_until_`, jobs go there without another try.
+  std::unique_ptr<Connection> local_ ABSL_GUARDED_BY(mutex_);
+  absl::Time local_until_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
 };
 
 }  // namespace mlird
