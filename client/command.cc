@@ -63,8 +63,8 @@ void TakeStockWords(std::vector<std::string>& arguments, Invocation& invocation)
   arguments = std::move(own);
 }
 
-int Run(const CommandInfo& info, std::vector<std::string> arguments) {
-  Invocation invocation;
+int Run(const CommandInfo& info, std::vector<std::string> arguments, JobHost* host) {
+  Invocation invocation = {.host = host};
   if (info.takes_job) TakeStockWords(arguments, invocation);
   const std::unique_ptr<Command> command = info.create();
   Flags flags(absl::StrCat("mlird ", info.name), info.summary,
@@ -88,7 +88,7 @@ CommandRegistration::CommandRegistration(const CommandInfo& info) {
 
 const std::vector<CommandInfo>& AllCommands() { return Commands(); }
 
-int RunCommandLine(const std::vector<std::string>& arguments) {
+int RunCommandLine(const std::vector<std::string>& arguments, JobHost* host) {
   if (arguments.empty()) {
     PrintToError(Overview());
     return kExitUsage;
@@ -107,7 +107,8 @@ int RunCommandLine(const std::vector<std::string>& arguments) {
 
   const auto info =
       std::ranges::find_if(AllCommands(), [&](const CommandInfo& c) { return name == c.name; });
-  if (info != AllCommands().end()) return Run(*info, {arguments.begin() + 1, arguments.end()});
+  if (info != AllCommands().end())
+    return Run(*info, {arguments.begin() + 1, arguments.end()}, host);
   PrintError(absl::InvalidArgumentError(
                  absl::StrCat("there is no command '", name, "'; ",
                               name.ends_with(".mlir") ? "did you mean 'mlird compile " + name + "'?"

@@ -13,6 +13,8 @@
 
 namespace mlird {
 
+class JobHost;
+
 // What a command is given besides its own flags.
 struct Invocation {
   bool json = false;
@@ -20,6 +22,8 @@ struct Invocation {
   std::optional<std::vector<std::string>> stock_command;
   // For a command that takes a job: flags such as --mlir-print-debuginfo, to go with -p.
   std::vector<std::string> stock_flags;
+  // Set inside a Bazel worker.
+  JobHost* host = nullptr;
 };
 
 class Command {
@@ -57,7 +61,7 @@ struct CommandRegistration {
 const std::vector<CommandInfo>& AllCommands();
 
 // Does what `mlird ARGUMENTS...` says, and returns the exit code.
-int RunCommandLine(const std::vector<std::string>& arguments);
+int RunCommandLine(const std::vector<std::string>& arguments, JobHost* host = nullptr);
 
 }  // namespace mlird
 
