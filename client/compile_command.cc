@@ -1,15 +1,16 @@
 #include <unistd.h>
 
-#include "absl/strings/ascii.h"
+#include "client/depfile.h"
+#include "client/emit_flags.h"
 #include "client/exit_codes.h"
 #include "client/job_flags.h"
+#include "client/job_host.h"
 #include "client/output.h"
 #include "client/render_result.h"
 #include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/job/crash_text.h"
-#include "lib/wire/fields.h"
 
 namespace mlird {
 namespace {
@@ -20,35 +21,36 @@ class CompileCommand : public Command {
     job_flags_.AddTo(flags);
     flags.Text("-o,--output", "FILE", &output_,
                "Write the result here, and only if the job succeeds");
-    flags.Choice("--emit", {"mlir", "bytecode", "llvm", "bc", "asm", "obj"}, &emit_,
-                 "The result's form. From llvm on, the pipeline has to end in the LLVM dialect");
-    flags.Text("--target", "TRIPLE", &target_, "Such as aarch64-linux-gnu (default: the server's)");
-    flags.Number("-O", 0, 3, &level_, "LLVM's optimization level, 0 to 3 (default: 0)");
+    emit_flags_.AddTo(flags);
+    depfile_.AddTo(flags);
     flags.Text("--reproducer", "FILE", &reproducer_,
                "If the job crashes, hangs or fails, write a file here that does so without mlird");
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
-    v1::Emit emit = v1::EMIT_UNSPECIFIED;
-    v1::Emit_Parse("EMIT_" + absl::AsciiStrToUpper(emit_), &emit);
+    const v1::Emit emit = emit_flags_.emit();
     const bool is_binary = emit == v1::EMIT_BYTECODE || emit == v1::EMIT_BC || emit == v1::EMIT_OBJ;
     const bool to_terminal = output_ == "-" && !invocation.json && isatty(STDOUT_FILENO) != 0;
     if (is_binary && to_terminal) {
-      return absl::InvalidArgumentError("--emit=" + emit_ + " is not text; give -o FILE");
+      return absl::InvalidArgumentError("--emit=" + emit_flags_.form() +
+                                        " is not text; give -o FILE");
     }
 
     Client client;
-    MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.MakeJob(invocation, client));
-    job.set_emit(emit);
-    job.set_target(ValidUtf8(target_));
-    job.set_optimization_level(level_);
+    MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.MakeJob(invocation, client, depfile_.wanted()));
+    emit_flags_.ApplyTo(job);
     job.set_reproduce_failure(!reproducer_.empty());
-    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, client.Compile(job));
+    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, invocation.host != nullptr
+                                                     ? invocation.host->Compile(job)
+                                                     : client.Compile(job));
 
     if (!invocation.json) PrintJobMessages(result);
     MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(job, result));
     if (result.crash().reproducer().command_size() > 0) {
       MLIRD_RETURN_IF_ERROR(KeepReproducer(result.crash().reproducer(), invocation.json));
+    }
+    if (result.outcome() == v1::OUTCOME_OK) {
+      MLIRD_RETURN_IF_ERROR(depfile_.Write(job, output_, job_flags_.PipelineFile()));
     }
     if (output_ != "-" && result.outcome() == v1::OUTCOME_OK) {
       MLIRD_RETURN_IF_ERROR(AsUsageError(WriteFileAtomically(output_, result.output())));
@@ -80,9 +82,8 @@ class CompileCommand : public Command {
   JobFlags job_flags_;
   std::string output_ = "-";
   std::string reproducer_;
-  std::string emit_;
-  std::string target_;
-  int64_t level_ = 0;
+  EmitFlags emit_flags_;
+  Depfile depfile_;
 };
 
 const CommandRegistration kRegistration({

@@ -21,6 +21,11 @@ class JobFlags {
   absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation, Client& client,
                                   bool always_sealed = false) const;
 
+  // The FILE of `-p @FILE`, or empty.
+  std::string PipelineFile() const {
+    return pipeline_ && pipeline_->starts_with('@') ? pipeline_->substr(1) : "";
+  }
+
  private:
   absl::StatusOr<v1::Job> FromPipeline(const Invocation& invocation) const;
   absl::StatusOr<v1::Job> FromCommand(const Invocation& invocation, Client& client,
