@@ -1,0 +1,18 @@
+#ifndef MLIRD_CLIENT_TRACE_PRINT_TREE_H_
+#define MLIRD_CLIENT_TRACE_PRINT_TREE_H_
+
+#include "client/output.h"
+#include "client/trace/ir_store.h"
+
+namespace mlird {
+
+// What stands under each step's line.
+enum class StepDetail { kNone, kDiff, kIr };
+
+// Prints the tree for a person, to standard output.
+absl::Status PrintTree(const v1::TraceTree& tree, const IrStore& store, StepDetail detail,
+                       const Painter& paint);
+
+}  // namespace mlird
+
+#endif  // MLIRD_CLIENT_TRACE_PRINT_TREE_H_
