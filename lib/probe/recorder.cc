@@ -28,7 +28,7 @@ namespace {
 
 constexpr size_t kMaxCopiedInputBytes = 64 * kMiB;
 
-// What the recorder keeps to itself of a step, out of the reach of the server's reading.
+// What only the recorder needs to know of a step.
 struct StepNotes {
   std::atomic<const mlir::Pass*> pass;
   // The op that the step's fields describe.
@@ -298,8 +298,12 @@ class Recorder : public Probe {
   std::atomic<bool> has_input_ = false;
 };
 
+// Set in a worker's own environment, this is for measuring what the recorder costs.
+const bool kIsSwitchedOff = getenv("MLIRD_NO_RECORDER") != nullptr;
+
 // Before all others, so that what they do within a pass counts as part of it.
 const ProbeRegistration kRegistration(-100, [](Child& child) -> std::unique_ptr<Probe> {
+  if (kIsSwitchedOff) return nullptr;
   return std::make_unique<Recorder>(child);
 });
 

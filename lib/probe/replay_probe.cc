@@ -1,5 +1,6 @@
 // Takes from a failing job, as it is run once more, what its reproducers are made of.
 
+#include "lib/pipeline/syntax.h"
 #include "lib/probe/probe.h"
 #include "lib/zygote/child.h"
 #include "lib/zygote/fault_handlers.h"
@@ -22,54 +23,37 @@ std::string AsPipeline(Printable& printable) {
   return text;
 }
 
-// `text` starts just after a pass's "{", and is left just after its "}".
-std::vector<llvm::StringRef> TakeOptions(llvm::StringRef& text) {
-  std::vector<llvm::StringRef> options;
-  int depth = 0;
-  char quote = 0;
-  size_t start = 0;
-  size_t at = 0;
-  for (; at < text.size() && depth >= 0; ++at) {
-    const char c = text[at];
-    if (quote != 0) {
-      if (c == quote) quote = 0;
-      continue;
-    }
-    if (c == '"' || c == '\'') quote = c;
-    if (c == '{' || c == '(') ++depth;
-    if (c == '}' || c == ')') --depth;
-    if (depth < 0 || (depth == 0 && c == ' ')) {
-      if (at > start) options.push_back(text.slice(start, at));
-      start = at + 1;
-    }
-  }
-  text = text.substr(at);
-  return options;
-}
-
-// As MLIR prints the pass called `name` when it is given no options.
-std::string DefaultPass(llvm::StringRef name) {
+// The options that MLIR prints for the pass called `name` when it is given none.
+std::vector<PipelineOption> DefaultOptions(llvm::StringRef name) {
   const mlir::PassInfo* info = mlir::PassInfo::lookup(name);
   mlir::OpPassManager manager;
   const auto ignore = [](const llvm::Twine&) { return llvm::failure(); };
-  if (info == nullptr || info->addToPipeline(manager, "", ignore).failed()) return "";
-  return manager.empty() ? "" : AsPipeline(*manager.begin());
+  if (info == nullptr || info->addToPipeline(manager, "", ignore).failed() || manager.empty()) {
+    return {};
+  }
+  ParsedPipeline parsed = ParsePipeline(AsPipeline(*manager.begin()));
+  if (parsed.elements.empty()) return {};
+  return std::move(parsed.elements.front().options);
+}
+
+void DropDefaults(std::vector<PipelineElement>& elements) {
+  for (PipelineElement& element : elements) {
+    DropDefaults(element.children);
+    if (element.options.empty()) continue;
+    for (const PipelineOption& plain : DefaultOptions(element.name)) {
+      std::erase_if(element.options, [&](const PipelineOption& option) {
+        return option.name == plain.name && option.value == plain.value;
+      });
+    }
+  }
 }
 
 // MLIR prints every option of a pass, which buries the few that were set.
-std::string WithoutDefaults(llvm::StringRef pipeline) {
-  std::string result;
-  while (pipeline.contains('{')) {
-    const auto [before, after] = pipeline.split('{');
-    pipeline = after;
-    std::vector<llvm::StringRef> options = TakeOptions(pipeline);
-    const std::string plain = DefaultPass(before.substr(before.find_last_of("(,") + 1));
-    llvm::StringRef plain_options = llvm::StringRef(plain).split('{').second;
-    for (const llvm::StringRef option : TakeOptions(plain_options)) llvm::erase(options, option);
-    result += before;
-    if (!options.empty()) result += "{" + llvm::join(options, " ") + "}";
-  }
-  return result + pipeline.str();
+std::string WithoutDefaults(const std::string& pipeline) {
+  ParsedPipeline parsed = ParsePipeline(pipeline);
+  if (!parsed.ok()) return pipeline;
+  DropDefaults(parsed.elements);
+  return PrintPipeline(parsed.elements);
 }
 
 // Wraps `passes` so that they run on ops that are nested as `op` is.

@@ -1,1 +1,1 @@
-mlird_library(triage DEPENDS mlird::scheduler deps::re2 deps::xxhash)
+mlird_library(triage DEPENDS mlird::pipeline mlird::scheduler deps::re2 deps::xxhash)

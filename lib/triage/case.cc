@@ -156,15 +156,19 @@ absl::StatusOr<Answer> Ask(JobSlot& slot, const Case& failing,
 // Only the compiler knows which flags are passes, and how it nests them.
 absl::Status SpellPipeline(JobSlot& slot, Case& failing) {
   if (failing.tool != Tool::kOpt || !failing.pipeline.empty() || failing.flags.empty() ||
-      HasFlag(failing, "run-reproducer")) {
+      HasFlag(failing, "run-reproducer") || HasFlag(failing, "no-implicit-module")) {
     return absl::OkStatus();
   }
   internal::ReplayRequest request;
   request.set_spell_pipeline(true);
-  const Case empty = {.flags = failing.flags, .files = failing.files, .settings = failing.settings};
+  const Case empty = {.flags = failing.flags,
+                      .input = "module {}",
+                      .files = failing.files,
+                      .settings = failing.settings};
   MLIRD_ASSIGN_OR_RETURN(const auto spelled, Ask<internal::SpelledPipeline>(slot, empty, request));
   if (spelled.flags().empty()) return absl::OkStatus();
   failing.pipeline = spelled.pipeline();
+  failing.pass_flags = {spelled.flags().begin(), spelled.flags().end()};
   std::erase_if(failing.flags, [&](const std::string& flag) {
     return std::ranges::count(spelled.flags(), flag) > 0;
   });
@@ -223,6 +227,7 @@ absl::StatusOr<Case> MakeCase(JobSlot& slot, const v1::Job& job, const JobRun& r
   }
   MLIRD_RETURN_IF_ERROR(TidyInput(slot, failing));
   MLIRD_RETURN_IF_ERROR(SpellPipeline(slot, failing));
+  if (failing.pipeline == "any()" || failing.pipeline == "builtin.module()") failing.pipeline = "";
   return failing;
 }
 

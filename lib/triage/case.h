@@ -18,6 +18,8 @@ struct Case {
   std::vector<std::string> flags;
   // The value of --pass-pipeline, or empty for none.
   std::string pipeline;
+  // The flags, such as --cse, from which MakeCase() spelled out the pipeline. They are not run.
+  std::vector<std::string> pass_flags;
   // Text or bytecode.
   std::string input;
   // What locations call the input. "-" is standard input.

@@ -113,7 +113,7 @@ std::string SignatureOf(const v1::Crash& crash, const Site& site, bool was_stopp
   if (crash.kind() == v1::CRASH_KIND_ASSERTION || crash.kind() == v1::CRASH_KIND_ERROR) {
     parts.push_back(crash.message());
   }
-  parts.push_back(KindLabel(crash));
+  parts.push_back(KindLabel(crash) + crash.signal());
   const std::string identity = absl::StrJoin(parts, "\n");
   return ValidUtf8(absl::StrFormat("%s in %s [%08x]", KindLabel(crash), OneLine(place, 120),
                                    XXH32(identity.data(), identity.size(), 0)));

@@ -6,13 +6,13 @@
 #include <map>
 #include <set>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/job/crash_text.h"
+#include "lib/pipeline/syntax.h"
 #include "lib/triage/site.h"
 #include "lib/triage/triage.h"
 #include "lib/wire/fields.h"
@@ -29,8 +29,6 @@ const LazyRE2 kTextFlag = {
     .pattern_ = "split-input-file|output-split-marker|verify-diagnostics|run-reproducer"};
 const LazyRE2 kSplitFlag = {.pattern_ = "split-input-file|output-split-marker"};
 const LazyRE2 kVerifyFlag = {.pattern_ = "verify-diagnostics"};
-// Such as "builtin.module(func.func(cse{...}))", with nothing nested in the options.
-const LazyRE2 kSinglePass = {.pattern_ = R"(\s*([\w.]+\s*\(\s*)+([\w-]+)\s*(\{[^{}]*\})?[\s)]*)"};
 
 Case Without(Case failing, const RE2& flags) {
   std::erase_if(failing.flags, [&](const std::string& flag) {
@@ -103,9 +101,11 @@ class Examiner {
       steps_ = FindSite(failed).steps;
       part_ = failed.exit.record->part;
     }
-    if (!steps_.empty() && steps_.front().kind == StepKind::kTranslate &&
-        whole_.settings.emit() >= v1::EMIT_LLVM) {
-      StopAtTranslation(whole_.settings);
+    // The translation needs no code generator after it.
+    if (FailedIn(StepKind::kTranslate) && whole_.settings.emit() >= v1::EMIT_LLVM) {
+      whole_.settings.set_emit(v1::EMIT_LLVM);
+      whole_.settings.clear_target();
+      whole_.settings.clear_optimization_level();
     }
     std::optional<v1::Reproducer> smaller = FindSmaller();
     v1::Reproducer whole = VerifyWhole(smaller.has_value());
@@ -114,12 +114,6 @@ class Examiner {
   }
 
  private:
-  static void StopAtTranslation(v1::Job& settings) {
-    settings.set_emit(v1::EMIT_LLVM);
-    settings.clear_target();
-    settings.clear_optimization_level();
-  }
-
   absl::StatusOr<JobRun> Run(const Case& failing, absl::Duration timeout,
                              const RunOptions& options) {
     timeout = std::min(timeout, deadline_ - absl::Now());
@@ -243,7 +237,7 @@ class Examiner {
     auto snapshots = TakeSnapshots(request);
     if (snapshots.empty()) return std::nullopt;
     Case failing = WithInput(snapshots[0].ir(), "");
-    if (!steps_.empty() && steps_.front().kind == StepKind::kTranslate) {
+    if (FailedIn(StepKind::kTranslate)) {
       failing.tool = Tool::kTranslate;
       failing.flags = {"--mlir-to-llvmir"};
       if (HasFlag(whole_, "allow-unregistered-dialect")) {
@@ -267,26 +261,28 @@ class Examiner {
     Case failing = Without(whole_, *kSplitFlag);
     if (!is_error_) failing = Without(std::move(failing), *kVerifyFlag);
     failing.input = std::string(parts[part_ - 1]);
-    if (FailedOnReading()) failing.pipeline.clear();
+    if (FailedIn(StepKind::kParse)) failing.pipeline.clear();
     return Try(failing, absl::StrCat("part ", part_, " of the input"));
   }
 
-  bool FailedOnReading() const {
-    return !steps_.empty() && steps_.front().kind == StepKind::kParse;
-  }
+  bool FailedIn(StepKind kind) const { return !steps_.empty() && steps_.front().kind == kind; }
 
   // Whether the job is its failing pass alone already.
   bool IsSinglePass() const {
-    std::string pass;
-    return RE2::FullMatch(whole_.pipeline, *kSinglePass, nullptr, &pass) &&
-           pass == crash_->pass_name() && !HasFlag(whole_, "split-input-file");
+    const ParsedPipeline parsed = ParsePipeline(whole_.pipeline);
+    const std::vector<PipelineElement>* elements = &parsed.elements;
+    while (elements->size() == 1 && elements->front().is_nest) {
+      elements = &elements->front().children;
+    }
+    return elements->size() == 1 && elements->front().name == crash_->pass_name() &&
+           crash_->enclosing_passes().empty() && !HasFlag(whole_, "split-input-file");
   }
 
   std::optional<v1::Reproducer> FindSmaller() {
     const bool in_pass = !crash_->pass_name().empty() && whole_.tool == Tool::kOpt;
     const bool after_pipeline =
-        !whole_.pipeline.empty() && whole_.pipeline != "builtin.module()" &&
-        (crash_->stage() == v1::STAGE_PRINT || crash_->stage() == v1::STAGE_TRANSLATE);
+        (crash_->stage() == v1::STAGE_PRINT || crash_->stage() == v1::STAGE_TRANSLATE) &&
+        whole_.tool == Tool::kOpt && (!whole_.pipeline.empty() || FailedIn(StepKind::kTranslate));
     // The custom form reads better, but not every op's survives printing and parsing.
     for (const bool generic_form : {false, true}) {
       std::optional<v1::Reproducer> found;
@@ -297,14 +293,18 @@ class Examiner {
       }
       if (found) return found;
     }
-    return TryPart();
+    if (std::optional<v1::Reproducer> part = TryPart()) return part;
+    if (!FailedIn(StepKind::kParse) || whole_.pipeline.empty()) return std::nullopt;
+    Case failing = whole_;
+    failing.pipeline.clear();
+    return Try(failing, "the whole input, with no pass");
   }
 
   v1::Reproducer VerifyWhole(bool has_smaller) {
     const std::string description =
         whole_.pipeline.empty() ? "the whole input" : "the whole input, with the whole pipeline";
     const absl::Duration timeout = is_hang_ && has_smaller ? timeout_ / 2 : timeout_;
-    if (IsBinary(whole_.input) && !FailedOnReading()) {
+    if (IsBinary(whole_.input) && !FailedIn(StepKind::kParse)) {
       internal::ReplayRequest request;
       request.set_at_start(true);
       if (auto snapshots = TakeSnapshots(request); !snapshots.empty()) {
@@ -315,7 +315,13 @@ class Examiner {
         }
       }
     }
-    return Verify(whole_, description, timeout);
+    v1::Reproducer reproducer = Verify(whole_, description, timeout);
+    if (reproducer.verified() || whole_.pass_flags.empty()) return reproducer;
+    // A flag can set a pass up in a way that no pipeline can spell.
+    Case written = whole_;
+    written.pipeline.clear();
+    written.flags.insert(written.flags.end(), whole_.pass_flags.begin(), whole_.pass_flags.end());
+    return Verify(written, description, timeout);
   }
 
   JobSlot& slot_;

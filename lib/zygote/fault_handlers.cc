@@ -230,6 +230,7 @@ void RecordFailure(Failure failure, std::initializer_list<std::string_view> mess
 }
 
 void RecordError() {
+  if (record == nullptr) return;
   Failure none = Failure::kNone;
   if (std::atomic_ref(record->failure).compare_exchange_strong(none, Failure::kError)) {
     record->stacks[0].step = current_step;
