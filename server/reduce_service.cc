@@ -48,6 +48,7 @@ class ReduceService final : public v1::ReduceService::Service {
     MLIRD_ASSIGN_OR_RETURN(JobRun run, engine_.Run(*slot, job));
     const v1::Crash& crash = run.result.crash();
     const bool is_crash = !goal && run.result.outcome() > v1::OUTCOME_FAILED;
+    const bool is_stored = is_crash && !crash.id().empty();
     if (is_crash) goal.emplace(crash);
 
     v1::ReduceResponse response;
@@ -65,6 +66,7 @@ class ReduceService final : public v1::ReduceService::Service {
     MLIRD_ASSIGN_OR_RETURN(Case failing, MakeCase(*slot, job, run));
     ReductionOrder order = {.failing = std::move(failing),
                             .goal = *goal,
+                            .is_unsteady = is_crash && !crash.reproducer().verified(),
                             .limits = run.exit.limits,
                             .server_limits = server_limits,
                             .start = start,
@@ -74,7 +76,7 @@ class ReduceService final : public v1::ReduceService::Service {
       MLIRD_ASSIGN_OR_RETURN(order.head_start, CaseOf(crash, job.toolchain()));
     }
     MLIRD_ASSIGN_OR_RETURN(Reduced reduced, mlird::Reduce(*slot, order));
-    if (is_crash && reduced.crash.reproducer().verified()) {
+    if (is_stored && reduced.crash.reproducer().verified()) {
       v1::StoredCrash offer = ToStored(std::move(reduced.crash), order.limits);
       offer.set_reduced(reduced.reduction.state() == v1::REDUCTION_STATE_FINISHED);
       // The caller gets its answer whatever the state of the store.

@@ -35,6 +35,12 @@ v1::Job WithLimits(v1::Job job, const Limits& limits) {
   return job;
 }
 
+Goal::Goal(const v1::Crash& crash)
+    : signature_(crash.signature()),
+      kind_(crash.kind()),
+      stage_(crash.stage()),
+      pass_(crash.pass_name()) {}
+
 absl::StatusOr<Goal> Goal::OfPattern(const std::string& pattern) {
   Goal goal;
   goal.pattern_ = std::make_shared<RE2>(pattern, RE2::Quiet);
@@ -45,7 +51,14 @@ absl::StatusOr<Goal> Goal::OfPattern(const std::string& pattern) {
                              "); put a backslash before a character that means itself")));
 }
 
+bool Goal::IsNear(const v1::JobResult& result) const {
+  const v1::Crash& crash = result.crash();
+  return result.has_crash() && !IsLimit(crash.kind()) && crash.stage() == stage_ &&
+         crash.pass_name() == pass_;
+}
+
 bool Goal::IsMetBy(const v1::JobResult& result) const {
+  if (is_wide_) return IsNear(result);
   if (pattern_ == nullptr) return result.has_crash() && result.crash().signature() == signature_;
   const auto matches = [&](absl::string_view text) {
     return RE2::PartialMatch({text.data(), text.size()}, *pattern_);
@@ -74,6 +87,17 @@ absl::StatusOr<bool> Judge::Meets(const Case& candidate, const Limits& limits, b
   if (!goal_.IsMetBy(run->result)) return false;
   last_failure_ = std::move(run->result);
   return true;
+}
+
+absl::Status Judge::AllowForWildness(const Case& failing) {
+  for (int attempt = 0; attempt < kAttempts && !IsLimit(goal_.kind()) && !goal_.is_wide();
+       ++attempt) {
+    MLIRD_ASSIGN_OR_RETURN(JobRun run,
+                           slot_.Run(WithLimits(ToJob(failing), limits_), {.fresh_worker = true}));
+    Describe(run);
+    if (goal_.IsNear(run.result) && !goal_.IsMetBy(run.result)) goal_.Widen();
+  }
+  return absl::OkStatus();
 }
 
 bool Judge::Loosen() {

@@ -16,12 +16,18 @@ namespace mlird {
 class Goal {
  public:
   // A crash, hang or blow-up with the signature of `crash`.
-  explicit Goal(const v1::Crash& crash) : signature_(crash.signature()), kind_(crash.kind()) {}
+  explicit Goal(const v1::Crash& crash);
   // A diagnostic in which the RE2 expression `pattern` finds a match.
   static absl::StatusOr<Goal> OfPattern(const std::string& pattern);
 
   // Any crash in `result` has to be described.
   bool IsMetBy(const v1::JobResult& result) const;
+
+  // Whether `result` is a death in the same stage and pass, whatever its signature.
+  bool IsNear(const v1::JobResult& result) const;
+  // From now on that is enough.
+  void Widen() { is_wide_ = true; }
+  bool is_wide() const { return is_wide_; }
 
   // Unspecified for a diagnostic.
   v1::CrashKind kind() const { return kind_; }
@@ -31,6 +37,9 @@ class Goal {
 
   std::string signature_;
   v1::CrashKind kind_ = v1::CRASH_KIND_UNSPECIFIED;
+  v1::Stage stage_ = v1::STAGE_UNSPECIFIED;
+  std::string pass_;
+  bool is_wide_ = false;
   std::shared_ptr<const re2::RE2> pattern_;
 };
 
@@ -42,6 +51,10 @@ class Judge {
   // `limits` are those under which the failure was seen.
   Judge(JobSlot& slot, Goal goal, const Limits& limits)
       : slot_(slot), goal_(std::move(goal)), limits_(limits) {}
+
+  // A wild pointer kills the compiler at another place each time. If `failing` does that, the goal
+  // is widened.
+  absl::Status AllowForWildness(const Case& failing);
 
   // Finds limits for quick trials under which `failing` meets the goal. False if there are none.
   absl::StatusOr<bool> Calibrate(const Case& failing);
@@ -69,7 +82,7 @@ class Judge {
   bool Loosen();
 
   JobSlot& slot_;
-  const Goal goal_;
+  Goal goal_;
   const Limits limits_;
   Limits quick_ = limits_;
   bool careful_ = false;

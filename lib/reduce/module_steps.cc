@@ -72,15 +72,17 @@ class ModuleShrinker {
 
   // Makes the best the plainest form of itself that still fails.
   bool ChooseForm() {
-    bool is_valid = false;
+    // Whether the module is valid, and whether it can be read without that check.
+    std::optional<bool> readable[2];
     for (const EditTask& task : {Reprinting(false, false, false), Reprinting(true, false, false),
                                  Reprinting(false, true, false), Reprinting(true, true, false),
                                  Reprinting(true, false, true), Reprinting(true, true, true)}) {
-      if (is_valid && task.form().unverified()) break;
+      const bool unverified = task.form().unverified();
+      if (readable[unverified] == false || (unverified && readable[0] == true)) continue;
       task_ = task;
       Edits edits = Edit();
       if (edits.outcome > v1::OUTCOME_CRASHED) break;  // Another form would take as long.
-      is_valid |= edits.survey && !task.form().unverified();
+      readable[unverified] = edits.survey.has_value();
       if (!edits.modules.empty() && Offer(edits.modules[0])) return true;
     }
     return false;
@@ -115,7 +117,9 @@ class ModuleShrinker {
     if (edited.text().empty()) return false;
     Case candidate = search_.best();
     candidate.input = std::move(*edited.mutable_text());
-    return search_.Offer({std::move(candidate), edited.ops()});
+    Search::Point point = {std::move(candidate), edited.ops()};
+    return task_.kind() == internal::EDIT_KIND_REPRINT ? search_.OfferAgain(std::move(point))
+                                                       : search_.Offer(std::move(point));
   }
 
   // Goes once over all sites, `chunk` at a time. Returns how many there were when it last looked.

@@ -45,11 +45,12 @@ class Reducer {
       judge_.BeMoreCareful();
     }
 
-    Reduced reduced = {.reduction = Summary(confirmed), .crash = judge_.last_failure().crash()};
+    Reduced reduced = {
+        .reduction = Summary(
+            confirmed, confirmed ? "reduced" : "not reduced, since it does not fail every time"),
+        .crash = judge_.last_failure().crash()};
     reduced.reduction.set_state(finished ? v1::REDUCTION_STATE_FINISHED
                                          : v1::REDUCTION_STATE_OUT_OF_TIME);
-    reduced.reduction.mutable_reproducer()->set_description(
-        confirmed ? "reduced" : "not reduced, since it does not fail every time");
     *reduced.crash.mutable_reproducer() = reduced.reduction.reproducer();
     return reduced;
   }
@@ -58,6 +59,7 @@ class Reducer {
   absl::Status Begin() {
     Search::Point start = {order_.failing, CountOps(slot_, order_.server_limits, order_.failing)};
     original_ = SizeOf(start);
+    if (order_.is_unsteady) MLIRD_RETURN_IF_ERROR(judge_.AllowForWildness(order_.failing));
     bool fails = false;
     if (order_.head_start) {
       MLIRD_ASSIGN_OR_RETURN(fails, judge_.Calibrate(*order_.head_start));
@@ -88,7 +90,9 @@ class Reducer {
       gains = search.gains();
       ShrinkToOnePart(search);
       ShrinkCommand(search);
-      if (!ShrinkModule(slot_, order_.server_limits, search)) ShrinkText(search);
+      const bool is_module = ShrinkModule(slot_, order_.server_limits, search);
+      ShrinkAliases(search);
+      if (!is_module) ShrinkText(search);
       ApplyFirstPasses(search);
     }
     return !search.IsOver();
@@ -100,10 +104,15 @@ class Reducer {
     while (search_->best().input.size() < least_bytes && search_->Retreat()) continue;
   }
 
-  v1::Reduction Summary(bool verified) const {
+  v1::Reduction Summary(bool verified, const char* description) const {
     v1::Reduction reduction;
     *reduction.mutable_reproducer() = ToReproducer(search_->best());
+    if (verified && judge_.goal().is_wide()) {
+      verified = false;
+      description = "reduced; it dies in the same stage and pass, at another place from run to run";
+    }
     reduction.mutable_reproducer()->set_verified(verified);
+    reduction.mutable_reproducer()->set_description(description);
     *reduction.mutable_original() = original_;
     *reduction.mutable_reduced() = SizeOf(search_->point());
     reduction.set_trials(judge_.trials());
@@ -112,11 +121,11 @@ class Reducer {
   }
 
   void Report() {
-    v1::Reduction reduction = Summary(judge_.TrialsAreProof());
+    v1::Reduction reduction =
+        Summary(judge_.TrialsAreProof(),
+                judge_.TrialsAreProof() ? "partly reduced"
+                                        : "partly reduced, and tried only under tighter limits");
     reduction.set_state(v1::REDUCTION_STATE_UNFINISHED);
-    reduction.mutable_reproducer()->set_description(
-        judge_.TrialsAreProof() ? "partly reduced"
-                                : "partly reduced, and tried only under tighter limits");
     order_.on_progress(reduction);
     next_heartbeat_ = absl::Now() + kHeartbeat +
                       absl::Seconds(reduction.ByteSizeLong() / kHeartbeatBytesPerSecond);

@@ -17,6 +17,8 @@ struct ReductionOrder {
   // Something that fails in the same way and is a better start, such as the failing pass alone.
   std::optional<Case> head_start;
   Goal goal;
+  // A replay of the crash has failed to give its signature.
+  bool is_unsteady = false;
   // Those under which the failure was seen.
   Limits limits;
   Limits server_limits;

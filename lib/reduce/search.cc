@@ -25,20 +25,24 @@ uint64_t HashOf(const Case& candidate) {
 
 Search::Search(Judge& judge, Point start, absl::Time deadline, std::function<void(bool)> on_trial)
     : judge_(judge), deadline_(deadline), on_trial_(std::move(on_trial)), best_(std::move(start)) {
-  tried_.insert(HashOf(best()));
+  tried_[HashOf(best())] = true;
+}
+
+bool Search::OfferAgain(Point candidate) {
+  const auto known = tried_.find(HashOf(candidate.failing));
+  if (known == tried_.end()) return Offer(std::move(candidate));
+  if (known->second) best_ = std::move(candidate);
+  return known->second;
 }
 
 bool Search::Offer(Point candidate) {
   const uint64_t hash = HashOf(candidate.failing);
-  if (hash == HashOf(best())) {
-    best_.ops = candidate.ops;
-    return true;
-  }
-  if (IsOver() || !tried_.insert(hash).second) return false;
+  if (IsOver() || !tried_.emplace(hash, false).second) return false;
   const absl::StatusOr<bool> met = judge_.Try(candidate.failing);
   Fail(met.status());
   if (!met.ok()) return false;
   if (*met) {
+    tried_[hash] = true;
     ++gains_;
     if (milestones_.empty() ||
         5 * best().input.size() < 4 * milestones_.back().failing.input.size()) {
@@ -76,7 +80,7 @@ bool Search::Retreat() {
   if (milestones_.empty()) return false;
   best_ = std::move(milestones_.back());
   milestones_.pop_back();
-  tried_ = {HashOf(best())};
+  tried_ = {{HashOf(best()), true}};
   return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 #include <optional>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -33,6 +33,8 @@ class Search {
 
   // Makes `candidate` the best if it meets the goal. No candidate is run twice.
   bool Offer(Point candidate);
+  // For the best in another form. It is taken also where it has been the best before.
+  bool OfferAgain(Point candidate);
   // For a candidate with the input of the best.
   bool OfferCommand(Case candidate) { return Offer({std::move(candidate), best_.ops}); }
 
@@ -61,7 +63,8 @@ class Search {
   Point best_;
   // Each is smaller than the one before by a factor, so all are a few times the size of the first.
   std::vector<Point> milestones_;
-  std::unordered_set<uint64_t> tried_;
+  // Whether each case, by its hash, met the goal.
+  std::unordered_map<uint64_t, bool> tried_;
   uint64_t gains_ = 0;
   absl::Status status_;
 };

@@ -26,6 +26,10 @@ uint64_t CountOps(JobSlot& slot, const Limits& server_limits, const Case& failin
 // The parts of a file for --split-input-file.
 void ShrinkToOnePart(Search& search);
 
+// The lines that define attribute and type aliases, which is where MLIR prints what is large or
+// nested, such as debug info. This needs no knowledge of their dialects.
+void ShrinkAliases(Search& search);
+
 // Statements, lines, brackets and words, with no regard to what they mean.
 void ShrinkText(Search& search);
 

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "lib/reduce/steps.h"
 
 namespace mlird {
@@ -36,13 +38,16 @@ std::string Without(const std::string& text, const Pieces& pieces, size_t begin,
   return rest.append(text, next);
 }
 
-void Shrink(Search& search, absl::FunctionRef<Pieces(const std::string&)> split) {
+using Splitter = absl::FunctionRef<Pieces(const std::string&)>;
+using Cutter = absl::FunctionRef<std::string(const std::string&, const Pieces&, size_t, size_t)>;
+
+void Shrink(Search& search, Splitter split, Cutter cut = Without, uint64_t ops = 0) {
   Pieces pieces = split(search.best().input);
   search.Sweep([&] { return pieces.size(); },
                [&](size_t begin, size_t end) {
                  Case candidate = search.best();
-                 candidate.input = Without(candidate.input, pieces, begin, end);
-                 if (!search.Offer({std::move(candidate)})) return false;
+                 candidate.input = cut(candidate.input, pieces, begin, end);
+                 if (!search.Offer({std::move(candidate), ops})) return false;
                  pieces = split(search.best().input);
                  return true;
                });
@@ -124,22 +129,101 @@ Pieces BracketPairs(const std::string& text) {
   return pieces;
 }
 
-// Words and single signs, each with the spaces after it.
+// Words and single signs, each with the spaces after it. Line breaks stay, for the reader.
 Pieces Tokens(const std::string& text) {
   const auto is_word = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.'; };
   Pieces pieces;
-  for (size_t begin = 0; begin < text.size(); begin = pieces.back().span.end) {
-    size_t end = begin + 1;
+  for (size_t begin = 0, end = 0; begin < text.size(); begin = end) {
+    end = begin + 1;
     if (is_word(text[begin]) || absl::StrContains("%@#!^", text[begin])) {
       while (end < text.size() && is_word(text[end])) ++end;
     }
     while (end < text.size() && text[end] == ' ') ++end;
-    pieces.push_back({{begin, end}});
+    if (text[begin] != '\n') pieces.push_back({{begin, end}});
+  }
+  return pieces;
+}
+
+// The first "#name" or "!name" in `text`. If there is none, the empty end of `text`.
+absl::string_view NextName(absl::string_view text) {
+  const size_t begin = std::min(text.find_first_of("#!"), text.size());
+  size_t end = std::min(begin + 1, text.size());
+  while (end < text.size() &&
+         (absl::ascii_isalnum(text[end]) || absl::StrContains("_.$", text[end]))) {
+    ++end;
+  }
+  return text.substr(begin, end - begin);
+}
+
+absl::string_view TextOf(const std::string& text, const Span& span) {
+  return absl::string_view(text).substr(span.begin, span.end - span.begin);
+}
+
+Pieces AliasDefinitions(const std::string& text) {
+  Pieces pieces;
+  for (size_t begin = 0, end = 0; begin < text.size(); begin = end) {
+    end = std::min(text.find('\n', begin), text.size() - 1) + 1;
+    if (text[begin] == '#' || text[begin] == '!') pieces.push_back({{begin, end}});
+  }
+  return pieces;
+}
+
+// Each alias goes, and the first alias that it was made of takes its place. So a chain gets shorter
+// where erasing a link would break it.
+std::string BypassAliases(const std::string& text, const Pieces& aliases, size_t begin,
+                          size_t end) {
+  absl::flat_hash_map<absl::string_view, absl::string_view> heirs;
+  for (size_t i = 0; i < end; ++i) {
+    absl::string_view line = TextOf(text, aliases[i].span);
+    const absl::string_view name = NextName(line);
+    absl::string_view heir = name;
+    for (absl::string_view part = name; i >= begin && heir == name && !part.empty();) {
+      line.remove_prefix(part.end() - line.begin());
+      part = NextName(line);
+      if (const auto known = heirs.find(part); known != heirs.end()) heir = known->second;
+    }
+    heirs[name] = heir;
+  }
+  const std::string shorter = Without(text, aliases, begin, end);
+  std::string result;
+  for (absl::string_view rest = shorter; !rest.empty();) {
+    const absl::string_view name = NextName(rest);
+    const auto known = heirs.find(name);
+    absl::StrAppend(&result, rest.substr(0, name.begin() - rest.begin()),
+                    known == heirs.end() ? name : known->second);
+    rest.remove_prefix(name.end() - rest.begin());
+  }
+  return result;
+}
+
+// The items of the outermost list in each definition, with a comma each.
+Pieces AliasParameters(const std::string& text) {
+  Pieces pieces;
+  for (const Piece& alias : AliasDefinitions(text)) {
+    const std::string line(TextOf(text, alias.span));
+    const std::vector<Brackets> pairs = MatchBrackets(line);
+    if (pairs.empty()) continue;
+    size_t item = pairs[0].open + 1;
+    auto inner = pairs.begin() + 1;
+    for (size_t i = item; i <= pairs[0].close; ++i) {
+      while (inner != pairs.end() && inner->open < i) ++inner;
+      if (inner != pairs.end() && inner->open == i) i = inner->close;
+      if (line[i] != ',' && i != pairs[0].close) continue;
+      const bool is_first = line[item] != ',';
+      if (is_first && i == pairs[0].close) break;
+      pieces.push_back({{alias.span.begin + item, alias.span.begin + i + (is_first ? 1 : 0)}});
+      item = i;
+    }
   }
   return pieces;
 }
 
 }  // namespace
+
+void ShrinkAliases(Search& search) {
+  Shrink(search, AliasDefinitions, BypassAliases, search.point().ops);
+  Shrink(search, AliasParameters, Without, search.point().ops);
+}
 
 void ShrinkToOnePart(Search& search) {
   for (const std::string& flag : std::vector(search.best().flags)) {
