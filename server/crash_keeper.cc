@@ -13,6 +13,12 @@
 namespace mlird {
 namespace {
 
+CrashStore::Bounds BoundsOf(const Settings& settings) {
+  const uint64_t bytes = std::min<uint64_t>(settings.crash_store_bytes, INT64_MAX);
+  // So that one crash cannot push out all others.
+  return {.bytes = static_cast<int64_t>(bytes), .reproducer_bytes = bytes / 8};
+}
+
 // One line on how a replay ended.
 std::string Ending(const v1::JobResult& result) {
   if (result.has_crash()) return result.crash().message();
@@ -140,7 +146,9 @@ CrashKeeper& CrashKeeper::Of(Engine& engine) {
 }
 
 CrashKeeper::CrashKeeper(Engine& engine)
-    : engine_(engine), store_(engine.settings().state_folder, {}), idle_reducer_(engine, store_) {}
+    : engine_(engine),
+      store_(engine.settings().state_folder, BoundsOf(engine.settings())),
+      idle_reducer_(engine, store_) {}
 
 std::unique_ptr<grpc::Service> CrashKeeper::MakeService(const Gate& gate) {
   return std::make_unique<CrashStoreService>(engine_.runner(), store_, gate);
@@ -148,6 +156,7 @@ std::unique_ptr<grpc::Service> CrashKeeper::MakeService(const Gate& gate) {
 
 void CrashKeeper::AfterJob(JobSlot& slot, const v1::Job& job, JobRun& run) {
   if (run.result.outcome() <= v1::OUTCOME_FAILED || run.result.crash().signature().empty()) return;
+  if (engine_.settings().no_crash_store) return;
   // Lent, as its reproducers may be large.
   v1::StoredCrash seen = ToStored(std::move(*run.result.mutable_crash()), run.exit.limits);
   seen.set_toolchain(job.toolchain().empty() ? "default" : job.toolchain());

@@ -6,6 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/base/status_macros.h"
 #include "lib/reduce/reducer.h"
+#include "lib/wire/fields.h"
 #include "server/crash_keeper.h"
 
 namespace mlird {
@@ -14,6 +15,9 @@ namespace {
 // Longer than the gaps between the jobs of a build or a test run.
 constexpr absl::Duration kQuietTime = absl::Seconds(2);
 constexpr absl::Duration kBudget = absl::Minutes(2);
+// A user's own server may take nearly all of the machine's for a job, but not for what no one
+// asked.
+constexpr uint64_t kMaxMemoryBytes = 2 * kGiB;
 
 }  // namespace
 
@@ -50,6 +54,7 @@ bool IdleReducer::AwaitTurn() {
 }
 
 void IdleReducer::Work() {
+  if (engine_.settings().no_idle_reduce || engine_.settings().no_crash_store) return;
   while (AwaitTurn()) {
     const absl::StatusOr<std::optional<v1::StoredCrash>> next = store_.NextToReduce();
     if (!next.ok() || !next->has_value()) continue;
@@ -69,16 +74,21 @@ void IdleReducer::Work() {
 absl::Status IdleReducer::ReduceStored(const v1::StoredCrash& stored) {
   const std::string& owner = stored.callers(0);
   const Settings& settings = engine_.settings();
-  const Limits limits = LimitsOfStored(stored, settings.limits);
-  if (stored.crash().kind() == v1::CRASH_KIND_TIME_LIMIT && limits.timeout > kBudget) {
-    return absl::OutOfRangeError("its time-out is longer than the time for a reduction");
+  Limits own_limits = settings.limits;
+  own_limits.timeout = std::min(own_limits.timeout, kBudget);
+  own_limits.memory_bytes = std::min(own_limits.memory_bytes, kMaxMemoryBytes);
+  const Limits limits = LimitsOfStored(stored, own_limits);
+  const v1::CrashKind kind = stored.crash().kind();
+  if ((kind == v1::CRASH_KIND_TIME_LIMIT && limits.timeout < FromProto(stored.timeout())) ||
+      (kind == v1::CRASH_KIND_MEMORY_LIMIT && limits.memory_bytes < stored.memory_limit_bytes())) {
+    return absl::OutOfRangeError("the limit that it ran into is too high for idle work");
   }
   if (!paused_ || paused_->id != stored.id() || paused_->owner != owner) {
     paused_ = {.id = stored.id(), .owner = owner, .best = stored.crash()};
   }
   MLIRD_ASSIGN_OR_RETURN(Case failing, CaseOf(paused_->best, stored.toolchain()));
 
-  JobRunner runner({.limits = settings.limits,
+  JobRunner runner({.limits = own_limits,
                     .opt_worker = settings.opt_worker,
                     .translate_worker = settings.translate_worker});
   // As for the job itself, only the server's own user can do without the kernel's seal.
@@ -91,7 +101,7 @@ absl::Status IdleReducer::ReduceStored(const v1::StoredCrash& stored) {
 
                                                    .goal = Goal(stored.crash()),
                                                    .limits = limits,
-                                                   .server_limits = settings.limits,
+                                                   .server_limits = own_limits,
                                                    .start = start,
                                                    .deadline = start + kBudget - paused_->spent,
                                                    .on_progress = [&](const v1::Reduction& now) {
