@@ -5,6 +5,10 @@ import tempfile
 
 import lit.formats
 
+# lit defines these two before it runs this file.
+config = globals()["config"]
+lit_config = globals()["lit_config"]
+
 config.name = "mlird-example"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir"]
@@ -18,4 +22,4 @@ config.substitutions.append(("%translate", os.path.join(tools, "mlir-translate")
 
 # All that an existing suite has to add. For an installed mlird, the file is in
 # PREFIX/share/mlird/lit.
-lit_config.load_config(config, os.path.join(config.test_source_root, "../../share/lit/mlird.cfg.py"))
+lit_config.load_config(config, f"{config.test_source_root}/../../share/lit/mlird.cfg.py")

@@ -12,11 +12,16 @@ import re
 import shutil
 import tempfile
 
+# lit defines these two before it runs this file.
+config = globals()["config"]
+lit_config = globals()["lit_config"]
+
 DROP_INS = {"mlir-opt": "mlird-opt", "mlir-translate": "mlird-translate"}
 LINKS_PREFIX = "mlird-lit-"
+PATH_VARIABLES = [f"MLIRD_{end}" for end in ("HOME", "TOKEN_FILE", "TLS_CA", "TLS_CERT", "TLS_KEY")]
 
 
-def find_drop_in(name):
+def find_drop_in(name: str) -> str:
     here = os.path.dirname(os.path.realpath(__file__))
     installed, checkout = f"{here}/../../../bin", f"{here}/../../build/bin"
     folders = lit_config.params.get("mlird_bin") or os.pathsep.join(
@@ -25,10 +30,10 @@ def find_drop_in(name):
     program = shutil.which(name, path=folders)
     if not program:
         lit_config.fatal(f"{name} is not in {folders}; give --param mlird_bin=FOLDER")
-    return os.path.realpath(program)
+    return os.path.realpath(str(program))
 
 
-def folder_of_links(path):
+def folder_of_links(path: str) -> str:
     """A folder with the drop-ins under the stock names, which a tool quotes in its messages."""
     for folder in path.split(os.pathsep):
         if os.path.basename(folder).startswith(LINKS_PREFIX):
@@ -41,12 +46,12 @@ def folder_of_links(path):
     return folder
 
 
-def to_link(match, links):
+def to_link(match: re.Match[str], links: str) -> str:
     """A folder that only has a tool's name, such as test/mlir-opt, stays as it is."""
     return os.path.join(links, match[1]) if os.path.isfile(match[0]) else match[0]
 
 
-def use_drop_ins():
+def use_drop_ins() -> None:
     path = config.environment.get("PATH", "")
     links = folder_of_links(path)
     config.environment["PATH"] = links + os.pathsep + path
@@ -62,7 +67,9 @@ def use_drop_ins():
     # lit hides these from tests, and they say where the server is.
     for name, value in os.environ.items():
         if name.startswith("MLIRD_") or name in ("XDG_RUNTIME_DIR", "XDG_STATE_HOME"):
-            config.environment.setdefault(name, value)
+            # Tests run in other folders.
+            is_path = value and name in PATH_VARIABLES
+            config.environment.setdefault(name, os.path.abspath(value) if is_path else value)
     config.available_features.add("mlird")
 
 
