@@ -224,8 +224,9 @@ absl::Status RunBazelWorker(const std::vector<std::string>& startup_arguments) {
 absl::Status ExpandFlagFile(std::vector<std::string>& arguments) {
   if (arguments.empty() || std::ranges::count(arguments, "--") > 0) return absl::OkStatus();
   absl::string_view path = arguments.back();
+  const bool is_alone = arguments.size() == (arguments[0] == "compile" ? 2 : 1);
   if (!absl::ConsumePrefix(&path, "--flagfile=") &&
-      !(arguments.size() <= 2 && absl::ConsumePrefix(&path, "@"))) {
+      !(is_alone && absl::ConsumePrefix(&path, "@"))) {
     return absl::OkStatus();
   }
   const absl::StatusOr<std::string> text = ReadFile(std::string(path), 16 * kMiB);

@@ -22,7 +22,7 @@ inline constexpr char kPersistentWorkerFlag[] = "--persistent_worker";
 absl::Status RunBazelWorker(const std::vector<std::string>& startup_arguments);
 
 // Without a worker, Bazel passes the request as a file with one word a line. Puts those words in
-// the place of a last argument `--flagfile=FILE`, or of `@FILE` where no more than a command's name
+// the place of a last argument `--flagfile=FILE`, or of `@FILE` where no more than "compile"
 // comes before it.
 absl::Status ExpandFlagFile(std::vector<std::string>& arguments);
 

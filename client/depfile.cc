@@ -61,14 +61,17 @@ absl::Status Depfile::Write(const v1::Job& job, const std::string& output,
 
   MLIRD_ASSIGN_OR_RETURN(std::string rule, Escape(target));
   rule += ':';
+  // Without a rule of its own, a file that has since been removed would stop Make.
+  std::string empty_rules;
   for (const std::string& input : inputs) {
     // The build tool may run in another folder than the command does.
     std::error_code ignored;
     MLIRD_ASSIGN_OR_RETURN(const std::string word,
                            Escape(std::filesystem::absolute(input, ignored)));
     absl::StrAppend(&rule, " \\\n  ", word);
+    absl::StrAppend(&empty_rules, word, ":\n");
   }
-  return AsUsageError(WriteFileAtomically(path_, rule + "\n"));
+  return AsUsageError(WriteFileAtomically(path_, rule + "\n" + empty_rules));
 }
 
 }  // namespace mlird

@@ -117,7 +117,7 @@ class JunitReport : public BatchReport {
   }
 
   absl::Status Finish(const Tally& tally) override {
-    const absl::Status status = Write(tally);
+    absl::Status status = Write(tally);
     if (status.ok()) return status;
     return absl::InvalidArgumentError(
         absl::StrCat("cannot write '", path_, "': ", status.message()));
