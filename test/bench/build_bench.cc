@@ -78,7 +78,7 @@ find_package(mlird REQUIRED)
 file(GLOB modules RELATIVE ${CMAKE_SOURCE_DIR} *.mlir)
 mlird_compile(TARGET through_mlird INPUT ${modules} PIPELINE "${PASSES}" OUTPUT_DIRECTORY out)
 foreach(module IN LISTS modules)
-  add_custom_command(OUTPUT stock/${module} DEPENDS ${module} VERBATIM
+  add_custom_command(OUTPUT stock/${module} DEPENDS ${CMAKE_SOURCE_DIR}/${module} VERBATIM
     COMMAND ${STOCK} ${CMAKE_SOURCE_DIR}/${module} "--pass-pipeline=${PASSES}" -o stock/${module})
   list(APPEND results stock/${module})
 endforeach()

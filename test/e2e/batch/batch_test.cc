@@ -142,9 +142,10 @@ TEST_F(BatchTest, ManifestsAreReadAsEditorsAndFormattersSaveThem) {
   const Json job = {{"command", {"mlir-opt", "a.mlir"}}};
   const std::string line = job.dump();
   const Json both = Json::array({job, job});
-  for (const std::string& manifest :
-       {"\xEF\xBB\xBF" + line + "\r\n\r\n# note\r\n" + line, both.dump(), both.dump(2),
-        job.dump(2) + "\n" + job.dump(4), "[\n" + line + ",\n" + line + "\n]\n"}) {
+  const std::string manifests[] = {"\xEF\xBB\xBF" + line + "\r\n\r\n# note\r\n" + line, both.dump(),
+                                   both.dump(2), job.dump(2) + "\n" + job.dump(4),
+                                   "[\n" + line + ",\n" + line + "\n]\n"};
+  for (const std::string& manifest : manifests) {
     EXPECT_THAT(Batch(manifest).output, HasSubstr(": 2 ok\n")) << manifest;
   }
   EXPECT_THAT(server_.Command({"mlird", "batch", "-"}, line).output, HasSubstr(": 1 ok\n"));

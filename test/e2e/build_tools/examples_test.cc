@@ -106,8 +106,10 @@ TEST_F(ExampleTest, ADependencyFileListsWhatAStockCommandWasSent) {
   const Finished finished = server_.Command(
       {"mlird", "compile", "--depfile", "d", "--", "mlir-opt", "@flags", "-o", "o"});
   ASSERT_EQ(finished.status, 0) << finished;
+  const std::string input = files / "a\\ $$\\#.mlir";
+  const std::string flags = files / "flags";
   EXPECT_EQ(Contents(files / "d"),
-            "o: \\\n  " + files / "a\\ $$\\#.mlir \\\n  " + files / "flags\n");
+            "o: \\\n  " + input + " \\\n  " + flags + "\n" + input + ":\n" + flags + ":\n");
 }
 
 TEST_F(ExampleTest, OneLineSendsALitSuiteThroughTheDropIns) {
