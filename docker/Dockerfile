@@ -18,15 +18,19 @@ COPY . .
 RUN . scripts/common.sh && configure build ${CMAKE_FLAGS} && build build product && \
     cpack --config build/CPackConfig.cmake -D CPACK_DEBIAN_COMPRESSION_TYPE=none -B build/package && \
     mkdir /package && mv build/package/*.deb /package/ && rm -r build
+# Unpacked here, since a copy of the package would stay in the image's layers. Nobody links a
+# program in the image.
+RUN dpkg-deb --extract /package/*.deb /unpacked && dpkg-deb --field /package/*.deb Depends >/depends && \
+    rm -r /unpacked/usr/include /unpacked/usr/lib/libmlird_client.a
 
 FROM ${BASE}
-# The package brings the few shared libraries that it needs. Nobody links a program in here.
-RUN --mount=type=bind,from=build,source=/package,target=/package \
-    apt-get update -qq && \
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends /package/*.deb && \
-    rm -rf /var/lib/apt/lists/* /var/cache/apt/* /usr/include/mlird /usr/lib/libmlird_client.a && \
+COPY --from=build /depends /tmp/
+RUN apt-get update -qq && \
+    DEBIAN_FRONTEND=noninteractive apt-get satisfy -y -qq --no-install-recommends "$(cat /tmp/depends)" && \
+    rm -rf /tmp/depends /var/lib/apt/lists/* /var/cache/apt/* && \
     useradd --uid 10001 --user-group --home-dir /var/lib/mlird --shell /usr/sbin/nologin mlird && \
     install -d -o mlird -g mlird -m 700 /var/lib/mlird
+COPY --from=build /unpacked/ /
 
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
