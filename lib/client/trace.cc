@@ -99,7 +99,7 @@ absl::Status StreamTrace(Client& client, const v1::TraceRequest& request,
       if (handled.ok()) handled = on_event(response);
       if (!handled.ok()) context.TryCancel();
     }
-    const grpc::Status status = reader->Finish();
+    grpc::Status status = reader->Finish();
     if (!has_begun || status.error_code() != grpc::StatusCode::UNAVAILABLE) return status;
     return grpc::Status(grpc::StatusCode::ABORTED,
                         "the server went away during the trace: " + status.error_message());

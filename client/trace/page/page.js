@@ -38,6 +38,7 @@
 
 const ROW_HEIGHT = 20;
 const MAX_LINE_LENGTH = 5000;
+const MAX_RECENT_TEXTS = 4;
 const SVG = 'http://www.w3.org/2000/svg';
 const TOKEN = new RegExp([
   /(?<comment>\/\/.*)/,
@@ -114,9 +115,18 @@ function restoreValueNumbers(text) {
   });
 }
 
+/** @type {Map<string, Promise<string[]>>} Neighbouring steps share a text. Oldest first. */
+const recentTexts = new Map();
+
 /** @param {string} id */
 async function linesOf(id) {
-  return id ? restoreValueNumbers(await unpack(id)).replace(/\n$/, '').split('\n') : [];
+  if (!id) return [];
+  const lines = recentTexts.get(id) ||
+      unpack(id).then((text) => restoreValueNumbers(text).replace(/\n$/, '').split('\n'));
+  recentTexts.delete(id);
+  recentTexts.set(id, lines);
+  if (recentTexts.size > MAX_RECENT_TEXTS) recentTexts.delete([...recentTexts.keys()][0]);
+  return lines;
 }
 
 /** A scrolling list that has elements only for the rows in view. */
@@ -438,6 +448,9 @@ class TraceView {
     this.chosen = row;
     this.list.reveal(Math.max(this.shown.indexOf(row), 0));
     this.describe(row.label, step);
+    // While a key is held, the steps on the way are not unpacked.
+    await new Promise((resume) => setTimeout(resume, 20));
+    if (row !== this.chosen) return;
 
     const isDiff = step.before !== '' && step.after !== '' && step.before !== step.after;
     const [after, before, runs] = await Promise.all([

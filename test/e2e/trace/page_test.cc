@@ -51,7 +51,7 @@ class PageTest : public TraceFixture {
     Eventually(
         [&] { return browser.HasExited() || absl::StrContains(browser.ErrorSoFar(), "]END"); });
     kill(browser.pid(), SIGTERM);
-    const std::string log = browser.Wait().error;
+    std::string log = browser.Wait().error;
     EXPECT_THAT(log, Not(HasSubstr("Uncaught")));
     const size_t start = log.find("ANSWER[");
     if (start == std::string::npos) return log;

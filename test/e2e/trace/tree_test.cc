@@ -183,7 +183,7 @@ TEST_F(TreeTest, SurvivesACrashATimeOutAndAMemoryKill) {
 }
 
 TEST_F(TreeTest, NoProcessHoldsTheIrOfAllPasses) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::string noise;
   while (noise.size() < kMiB) noise += static_cast<char>('a' + random() % 26);
   const std::string input =
@@ -276,6 +276,16 @@ TEST_F(TreeTest, TheTimelineHasASliceForEachPass) {
     if (event["ph"] == "X" && event["dur"] > 0 && event["tid"] > 0) slices.push_back(event["name"]);
   }
   EXPECT_THAT(slices, ElementsAre("cse", "cse", "cse", "symbol-dce"));
+}
+
+TEST(RemoteTraceTest, AStockCommandIsTracedSealedOverTcp) {
+  TestServer server({.tcp = "127.0.0.1:0"});
+  server.files().Write("in.mlir", Function("f"));
+  RunSpec spec = server.Spec({"mlird", "trace", "--diff", "--", "mlir-opt", "in.mlir", "--cse"});
+  std::erase_if(spec.environment,
+                [](const std::string& set) { return set.starts_with("MLIRD_SERVER="); });
+  spec.environment.push_back("MLIRD_SERVER=" + server.tcp_address());
+  EXPECT_THAT(RunProgram(spec).output, HasSubstr("\n-    %1 = arith.addi"));
 }
 
 class BlameTest : public TraceFixture {
