@@ -22,6 +22,7 @@ constexpr absl::Duration kMaxTrialTime = absl::Seconds(5);
 constexpr size_t kMaxCandidatesPerKind = 24;
 constexpr int kMaxPassesPerKind = 3;
 constexpr size_t kMaxKindsSearched = 200;
+constexpr char kTidyingPass[] = "canonicalize";
 
 // Where lowerings end. A pass to one of these is no help to a pipeline that is headed for another.
 constexpr const char* kBackEnds[] = {"llvm",   "spirv",  "spv",    "emitc", "nvvm",   "rocdl",
@@ -93,7 +94,7 @@ int Promise(const RegisteredPass& pass, const Clues& clues) {
                         4 * CountMentions(pass.subject_words, clues.mnemonic) +
                         CountMentions(pass.summary_words, clues.mnemonic) +
                         (clues.has_tensors && pass.name == "one-shot-bufferize" ? 9 : 0) +
-                        (pass.name == "convert-to-llvm" || pass.name == "canonicalize" ? 1 : 0);
+                        (pass.name == "convert-to-llvm" ? 1 : 0);
   if (relevance == 0) return 0;
   const Words lowering = {"convert", "lower", "expand", "to", "finalize", "reconcile", "bufferize"};
   return promise + relevance + (CountMentions(pass.name_words, lowering) > 0 ? 7 : 0);
@@ -225,6 +226,14 @@ void TryOtherPasses(JobSlot& slot, const v1::Job& job, const JobRun& run,
     }
     searches.emplace_back(&kind, CandidatesFor(kind, report, trials.passes(), context));
   }
+  // Any greedy pass erases an op that is unused or that folds. For such an op, only a pass that
+  // makes something has done more than canonicalize does.
+  const WhyCensus* const tidied = searches.empty() ? nullptr : trials.ResultOf(kTidyingPass);
+  const auto goes_by_itself = [&](const v1::UnconvertedKind& kind) {
+    return tidied != nullptr && CountOf(*tidied, kind.name()) == 0 &&
+           kind.cause() != v1::UNCONVERTED_CAUSE_LEFTOVER_CAST;
+  };
+
   // Each kind's best guess comes before any kind's second. Past the first few, the guesses are only
   // for a kind that has no answer yet.
   constexpr size_t kLikelyCandidates = 6;
@@ -234,7 +243,14 @@ void TryOtherPasses(JobSlot& slot, const v1::Job& job, const JobRun& run,
       if (rank >= candidates.size() || kind->removed_by_size() >= wanted) continue;
       const WhyCensus* after = trials.ResultOf(candidates[rank]);
       if (after == nullptr || CountOf(*after, kind->name()) > 0) continue;
-      *kind->add_removed_by() = DescribeRemoval(candidates[rank], before, *after);
+      v1::RemovingPass removal = DescribeRemoval(candidates[rank], before, *after);
+      if (goes_by_itself(*kind) && removal.made_dialects().empty()) continue;
+      *kind->add_removed_by() = std::move(removal);
+    }
+  }
+  for (const auto& [kind, candidates] : searches) {
+    if (kind->removed_by().empty() && goes_by_itself(*kind)) {
+      kind->add_removed_by()->set_pass_name(kTidyingPass);
     }
   }
   if (trials.cut_short()) {

@@ -51,7 +51,7 @@ std::string AttemptLine(const v1::MatchAttempt& attempt, const v1::UnconvertedOp
 }
 
 std::string NeighborName(const v1::CastNeighbor& neighbor) {
-  const std::string name = absl::StrCat("'", neighbor.op_name(), "'");
+  std::string name = absl::StrCat("'", neighbor.op_name(), "'");
   if (!neighbor.has_block_argument()) return name;
   return absl::StrCat("argument ", neighbor.block_argument(), " of ", name);
 }

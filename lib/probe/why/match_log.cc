@@ -366,7 +366,7 @@ void MatchLog::NoteConversionReason(mlir::Location location, Reason reason) {
 }
 
 // With an identity of zero, the visit enters no op's history.
-const Visit* MatchLog::Record(uint64_t identity, Visit visit) {
+const Visit* MatchLog::Record(uint64_t identity, Visit&& visit) {
   std::string key = visit.pass_name + '\0' + static_cast<char>(visit.cause);
   for (const v1::MatchAttempt& attempt : visit.attempts) attempt.AppendToString(&key);
   const std::lock_guard lock(mutex_);

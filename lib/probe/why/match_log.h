@@ -77,7 +77,7 @@ class MatchLog {
   class Offer;
 
   RunningPass CurrentPass();
-  const Visit* Record(uint64_t identity, Visit visit);
+  const Visit* Record(uint64_t identity, Visit&& visit);
   void AddBlocker(mlir::Operation* op, const Visit* visit);
   void BlameFailure(const DriverRun& run);
 

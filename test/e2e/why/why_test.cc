@@ -191,6 +191,16 @@ TEST_F(WhyTest, AFunctionPassIsFoundForAnOpThatFailsAnotherPass) {
   EXPECT_THAT(report.kinds(0).removed_by(0).made_dialects(), Contains("linalg"));
 }
 
+TEST_F(WhyTest, AnUnusedOpIsNotCreditedToEveryGreedyPass) {
+  v1::WhyRequest request = Request("convert-memref-to-emitc", R"(
+      func.func @f(%n: index) {
+        %unused = memref.alloca(%n) : memref<?xf32>
+        return
+      })");
+  request.set_skip_other_passes(false);
+  EXPECT_THAT(Removers(Report(request).kinds(0)), ElementsAre("canonicalize"));
+}
+
 TEST_F(WhyTest, ItGoesOnThroughLaterPassesAndListsEachOpOnce) {
   const v1::WhyReport report =
       Report("convert-arith-to-emitc,convert-arith-to-emitc,convert-memref-to-emitc",
