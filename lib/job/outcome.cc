@@ -31,9 +31,13 @@ void NameFailure(const FlightRecord& record, v1::JobResult& result) {
   }
 }
 
-// LLVM answers a closed pipe, as in `mlir-opt | head`, with exit(EX_IOERR).
-bool ExitIsCrash(const FlightRecord& record, int exit_code) {
-  return record.at_work != 0 && record.failure != Failure::kError && exit_code != EX_IOERR;
+// A reader that has gone, as in `mlir-opt | head`, or a full disk is no fault of the compiler.
+bool CouldNotWrite(const ChildExit& exit) {
+  if (exit.record->failure == Failure::kFatalError) {
+    return exit.record->message.Get().starts_with("IO failure on output stream");
+  }
+  return WIFSIGNALED(exit.wait_status) ? WTERMSIG(exit.wait_status) == SIGPIPE
+                                       : WEXITSTATUS(exit.wait_status) == EX_IOERR;
 }
 
 }  // namespace
@@ -62,14 +66,20 @@ void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result) {
     result.mutable_crash()->set_signal(signal);
   } else {
     result.set_exit_code(exit.returned.value_or(WEXITSTATUS(exit.wait_status)));
-    if (!exit.returned && ExitIsCrash(*exit.record, result.exit_code())) {
+    if (!exit.returned && exit.record->at_work != 0 && exit.record->failure != Failure::kError) {
       crash(v1::OUTCOME_CRASHED, v1::CRASH_KIND_EXIT,
             absl::StrCat("the compiler called exit(", result.exit_code(), ")"));
     } else {
       result.set_outcome(result.exit_code() == 0 ? v1::OUTCOME_OK : v1::OUTCOME_FAILED);
     }
   }
-  if (result.outcome() == v1::OUTCOME_CRASHED) NameFailure(*exit.record, result);
+  if (result.outcome() != v1::OUTCOME_CRASHED) return;
+  if (CouldNotWrite(exit)) {
+    result.set_outcome(v1::OUTCOME_FAILED);
+    result.clear_crash();
+  } else {
+    NameFailure(*exit.record, result);
+  }
 }
 
 std::string OutcomeLabel(v1::Outcome outcome) {

@@ -268,6 +268,21 @@ TEST_F(CrashTest, ADropInDiesByTheSignalWithAStackDumpAndLeavesNoOutputFile) {
   EXPECT_FALSE(Exists(server_.files() / "out.mlir"));
 }
 
+TEST_F(CrashTest, AClosedPipeOrAFullDiskIsNoCrash) {
+  std::string many;
+  for (int i = 0; i < 9000; ++i) absl::StrAppend(&many, "func.func private @f", i, "()\n");
+  for (const std::string ending : {" | head -c 1", " >/dev/full"}) {
+    const auto run = [&](const std::string& program) {
+      RunSpec spec = server_.Spec({"mlird-opt"}, many);
+      spec.argv = {"bash", "-o", "pipefail", "-c", ShellQuote(program) + ending};
+      return RunProgram(spec);
+    };
+    const Finished ours = run(BuiltProgram("mlird-opt"));
+    EXPECT_NE(ours.status, 0);
+    EXPECT_EQ(ours, run(StockProgram("mlir-opt")));
+  }
+}
+
 TEST_F(CrashTest, WithAThirdOf3000ConcurrentJobsCrashingTheOthersGetTheirOwnOutput) {
   std::vector<v1::JobResult> results(3000);
   std::vector<std::thread> callers;
