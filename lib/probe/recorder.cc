@@ -60,8 +60,10 @@ class Steps {
     StepId id = thread_state.free;
     if (id != 0) {
       thread_state.free = notes_[id].previous;
-    } else if (taken_ + 1 >= FlightRecord::kMaxSteps ||
-               (id = ++taken_) >= FlightRecord::kMaxSteps) {
+    } else {
+      id = taken_ < FlightRecord::kMaxSteps ? ++taken_ : FlightRecord::kMaxSteps;
+    }
+    if (id >= FlightRecord::kMaxSteps) {
       ++thread_state.unrecorded;
       return false;
     }

@@ -183,7 +183,8 @@ void WatchForFaults(FlightRecord& flight_record, void (*clean_up_function)()) {
   record = &flight_record;
   clean_up = clean_up_function;
   dl_find_object program = {};
-  if (_dl_find_object(&record, &program) == 0) record->load_bias = program.dlfo_link_map->l_addr;
+  if (_dl_find_object(&stacks_taken, &program) == 0)
+    record->load_bias = program.dlfo_link_map->l_addr;
 
   static char handler_stack[WatchedThread::kStackBytes];
   [[clang::no_destroy]] static const WatchedThread main_thread(handler_stack);

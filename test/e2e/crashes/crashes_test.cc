@@ -271,7 +271,8 @@ TEST_F(CrashTest, ADropInDiesByTheSignalWithAStackDumpAndLeavesNoOutputFile) {
 TEST_F(CrashTest, AClosedPipeOrAFullDiskIsNoCrash) {
   std::string many;
   for (int i = 0; i < 9000; ++i) absl::StrAppend(&many, "func.func private @f", i, "()\n");
-  for (const std::string ending : {" | head -c 1", " >/dev/full"}) {
+  std::filesystem::create_symlink("/dev/full", server_.files() / "full");
+  for (const std::string ending : {" | head -c 1", " -o full"}) {
     const auto run = [&](const std::string& program) {
       RunSpec spec = server_.Spec({"mlird-opt"}, many);
       spec.argv = {"bash", "-o", "pipefail", "-c", ShellQuote(program) + ending};

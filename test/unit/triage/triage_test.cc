@@ -14,7 +14,7 @@ namespace {
 using ::testing::StartsWith;
 
 TEST(TriageTest, ARecordFullOfGarbageStillGivesAReportThatCanBeSent) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run is the same.
   for (int round = 0; round < 12; ++round) {
     JobRun run = {.arguments = {"mlir-opt"}, .program = testing::BuiltProgram("mlird")};
     run.exit.stop = round % 2 == 0 ? Stop::kNone : Stop::kTime;
