@@ -133,7 +133,12 @@ absl::Status Connection::Explain(const grpc::Status& status) const {
   if (code != absl::StatusCode::kUnavailable) return {code, message};
   const std::string server = options_->server.empty() ? "the local server" : options_->server;
   absl::string_view hint;
-  if (absl::StrContains(message, "failed to connect") && !absl::StrContains(message, "refused")) {
+  if (absl::StrContains(message, "http2 header with status: 503")) {
+    hint = options_->farm_server.empty()
+               ? "; its proxy has no server that takes jobs"
+               : "; its proxy cannot reach the server that MLIRD_FARM_SERVER names";
+  } else if (absl::StrContains(message, "failed to connect") &&
+             !absl::StrContains(message, "refused")) {
     hint = UsesTls(*options_)
                ? "; check that it uses TLS, that MLIRD_TLS_CA vouches for it under this host name, "
                  "and whether it wants MLIRD_TLS_CERT and MLIRD_TLS_KEY"
@@ -187,7 +192,7 @@ absl::Status Connection::CallServer(const google::protobuf::Message& request, At
       route.AddHeaders(context);
     }
     const grpc::Status status = attempt(channel, context);
-    was_lost = is_remote && WasLostBehindProxy(status);
+    was_lost = is_remote && WasLostBehindProxy(request, status);
     if (was_lost) return absl::AbortedError(status.error_message());
     // A new connection may also lead to another server, behind a proxy or after a restart.
     if (status.error_code() == grpc::StatusCode::UNAVAILABLE) Forget(channel);

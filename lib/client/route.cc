@@ -25,6 +25,16 @@ class Checksum : public google::protobuf::io::CopyingOutputStream {
   uLong value_ = 0;
 };
 
+bool IsAnsweredByStream(const google::protobuf::Descriptor& request) {
+  for (int i = 0; i < request.file()->service_count(); ++i) {
+    const google::protobuf::ServiceDescriptor& service = *request.file()->service(i);
+    for (int j = 0; j < service.method_count(); ++j) {
+      if (service.method(j)->input_type() == &request) return service.method(j)->server_streaming();
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 int FarmSize(const grpc::ClientContext& context) {
@@ -44,10 +54,12 @@ bool CarriesJob(const google::protobuf::Message& request) {
   return request.GetDescriptor()->FindFieldByName("job") != nullptr;
 }
 
-bool WasLostBehindProxy(const grpc::Status& status) {
+bool WasLostBehindProxy(const google::protobuf::Message& request, const grpc::Status& status) {
   // The first is before the answer's start, and the second after it.
   return absl::StrContains(status.error_message(), "Received http2 header with status: 502") ||
-         absl::StartsWith(status.error_message(), "Received RST_STREAM");
+         (absl::StartsWith(status.error_message(), "Received RST_STREAM") &&
+          status.error_code() != grpc::StatusCode::DEADLINE_EXCEEDED &&
+          !IsAnsweredByStream(*request.GetDescriptor()));
 }
 
 Route::Route(const google::protobuf::Message* request, std::string server)

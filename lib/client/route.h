@@ -18,8 +18,9 @@ std::string FarmServerName(int number);
 
 bool CarriesJob(const google::protobuf::Message& request);
 
-// Whether a proxy says that the call's server went away before its answer was complete.
-bool WasLostBehindProxy(const grpc::Status& status);
+// Whether a proxy says that the call's server went away before its answer was complete, and
+// the call can start again. A stream that has begun cannot.
+bool WasLostBehindProxy(const google::protobuf::Message& request, const grpc::Status& status);
 
 // Steers the attempts of one call. Not thread-safe.
 class Route {
