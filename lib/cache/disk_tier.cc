@@ -96,7 +96,8 @@ absl::Status DiskTier::Write(const std::string& key, absl::string_view head,
 
   const absl::MutexLock lock(&mutex_);
   reserved_bytes_ -= bytes;
-  if (!status.ok()) return status;
+  // EFBIG would come out as OutOfRange, which here means that the entry is too large.
+  if (!status.ok()) return absl::UnavailableError(status.message());
   Uncount(replaced);
   for (Usage* usage : {&usage_, &recent_}) {
     ++usage->entries;
