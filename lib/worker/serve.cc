@@ -5,6 +5,7 @@
 #include "lib/base/process.h"
 #include "lib/probe/probe.h"
 #include "lib/worker/memory.h"
+#include "lib/worker/pipeline/guard.h"
 #include "lib/worker/task.h"
 #include "lib/zygote/zygote.h"
 #include "llvm/Config/llvm-config.h"
@@ -15,8 +16,8 @@ namespace {
 
 int RunCommand(const Child& child, const Driver& driver) {
   // LLVM keeps pointers into the command line.
-  const auto& words =
-      *new std::vector(child.request().argv().begin(), child.request().argv().end());
+  auto& words = *new std::vector(child.request().argv().begin(), child.request().argv().end());
+  if (const std::optional<int> exit_code = GuardPipeline(driver, words)) return *exit_code;
   auto& argv = *new std::vector(CStrings(words));
   return driver.run(static_cast<int>(words.size()), argv.data()).failed() ? 1 : 0;
 }
@@ -29,8 +30,10 @@ void ServeJobs(const Driver& driver) {
 
   prctl(PR_SET_NAME, driver.name);  // --log-actions-to prints it.
   StartWatch(child);
-  const int exit_code =
-      child.request().has_task() ? RunTask(child, driver) : RunCommand(child, driver);
+  EndJob(child, child.request().has_task() ? RunTask(child, driver) : RunCommand(child, driver));
+}
+
+void EndJob(Child& child, int exit_code) {
   for (const auto& probe : CurrentWatch().probes) probe->DriverReturned(exit_code);
   llvm::outs().flush();
   child.Finish(exit_code);

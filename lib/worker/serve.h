@@ -10,6 +10,8 @@ class DialectRegistry;
 
 namespace mlird {
 
+class Child;
+
 // A stock tool, with everything registered and no option parsed.
 struct Driver {
   const char* name;
@@ -21,6 +23,9 @@ struct Driver {
 
 // Makes this process a worker's parent, whose children each run one job with `driver`.
 [[noreturn]] void ServeJobs(const Driver& driver);
+
+// In a child: tells the probes that the job is over, and ends the process.
+[[noreturn]] void EndJob(Child& child, int exit_code);
 
 }  // namespace mlird
 
