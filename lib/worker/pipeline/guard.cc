@@ -216,7 +216,7 @@ class CheckGuard : public Guard {
     if (runs_scripts) ok &= CheckScriptLibraries(root_, op);
     has_read_input_ = true;
     if (op->getName().getStringRef() == kModuleOp) op->getRegion(0).front().clear();  // For speed.
-    return llvm::success(ok && result.succeeded());
+    return llvm::success(ok && result.succeeded() && !problems_.has_errors());
   }
 
   void DriverReturned(int exit_code) override {

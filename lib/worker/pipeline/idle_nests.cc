@@ -51,7 +51,10 @@ class IdleNests::Forecast {
     // Few inputs have modules in their module, so this is a mistake until an input shows one.
     const bool wants_module = nest.name == kAnyOp && llvm::any_of(nest.children, IsOnlyForModules);
     Ops ops;
-    if (parents && !MayBeMade(wants_module ? kModuleOp : nest.name)) ops = Matches(nest, *parents);
+    if (parents &&
+        !MayBeMade(wants_module ? kModuleOp : nest.name, *parents->front()->getContext())) {
+      ops = Matches(nest, *parents);
+    }
     if (ops ? ops->empty() : wants_module && is_in_root && !parents) return;
     nests_.running_.insert(&nest);
 
@@ -81,12 +84,14 @@ class IdleNests::Forecast {
     return ops;
   }
 
-  bool MayBeMade(llvm::StringRef anchor) const {
+  bool MayBeMade(llvm::StringRef anchor, mlir::MLIRContext& context) const {
     if (anchor == kAnyOp || anchor == kModuleOp) return is_rebuilt_;
-    return is_scripted_ || dialects_.contains(anchor.split('.').first);
+    const llvm::StringRef dialect = anchor.split('.').first;
+    return is_scripted_ || dialects_.contains(dialect) ||
+           (is_rebuilt_ && context.getLoadedDialect(dialect) != nullptr);
   }
 
-  // A pass has to declare the dialects whose ops it makes.
+  // A pass declares the dialects whose ops it makes, unless it finds such ops in its input.
   void Apply(const Step& step) {
     mlir::DialectRegistry declared;
     step.passes->getDependentDialects(declared);

@@ -152,8 +152,10 @@ TEST_F(PipelineTest, ANestThatRunsOnOnePartOfASplitInputIsNotWarnedOf) {
 }
 
 TEST_F(PipelineTest, CheckDoesNotWarnOfANestWhoseOpAnEarlierPassMayMake) {
-  EXPECT_THAT(Messages(Check("gpu-kernel-outlining,gpu.module(cse)", kFunctions).result()),
+  EXPECT_THAT(Messages(Check("convert-func-to-llvm,llvm.func(cse)", kFunctions).result()),
               IsEmpty());
+  const std::string on_gpu = "func.func @f() { gpu.wait\nreturn }";
+  EXPECT_THAT(Messages(Check("gpu-kernel-outlining,gpu.module(cse)", on_gpu).result()), IsEmpty());
   EXPECT_THAT(Messages(Check("cse,gpu.module(cse)", kFunctions).result()),
               ElementsAre(HasSubstr("there is no 'gpu.module'")));
 }

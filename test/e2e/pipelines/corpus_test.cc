@@ -95,8 +95,12 @@ struct Case {
       const size_t equals = std::min(word.find('='), word.size());
       const std::string name = word.substr(start, equals - start);
       const std::string value = word.substr(std::min(equals + 1, word.size()));
-      if (start == 0 || name.empty()) {
+      if (start == 0) {
         file = word;
+      } else if (name == "o") {
+        if (equals == word.size()) ++i;
+      } else if (name.empty()) {
+        continue;
       } else if (name == "pass-pipeline" || name == "p") {
         pipeline = equals == word.size() ? words.at(++i) : value;
       } else if (passes.contains(name)) {
