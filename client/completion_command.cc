@@ -19,12 +19,16 @@ constexpr char kBash[] =
 _mlird() {
   # $2 is the word without its opening quote, and without a "--flag=" before it.
   local program=${1/#\~/$HOME} word=$2 previous=$3 command=${COMP_WORDS[1]} head= names= name
-  [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+  [[ $previous == [=@] ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
   COMPREPLY=()
   if ((COMP_CWORD == 1)) || [[ $command == help ]]; then
     names='@COMMANDS@'
   elif [[ $previous == -p || $previous == --pipeline || $previous == --pass-pipeline ]]; then
-    [[ $word == @* || ${COMP_WORDS[COMP_CWORD]} == @* ]] && return
+    if [[ $word == @* ]]; then
+      mapfile -t COMPREPLY < <(compgen -P @ -f -- "${word#@}")
+      compopt -o nospace 2>/dev/null
+      return 0
+    fi
     head=${word%"${word##*[(, ]}"}
     word=${word#"$head"}
     names=$("$program" passes --names 2>/dev/null)

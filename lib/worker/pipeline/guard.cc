@@ -210,7 +210,7 @@ class CheckGuard : public Guard {
     if (!outermost) return result;
     SetRoot(op);
     if (!is_settled_ && !problems_.has_errors()) Settle();
-    if (!problems_.has_errors()) idle_nests_.Foresee(op);
+    if (!problems_.has_errors()) idle_nests_.Foresee(op, problems_);
     const bool runs_scripts = RunsScripts(root_);
     bool ok = CheckScripts(op, /*as_errors=*/runs_scripts);
     if (runs_scripts) ok &= CheckScriptLibraries(root_, op);
@@ -221,7 +221,7 @@ class CheckGuard : public Guard {
 
   void DriverReturned(int exit_code) override {
     if (!problems_.has_errors()) {
-      if (!has_read_input_) idle_nests_.Foresee(nullptr);
+      if (!has_read_input_) idle_nests_.Foresee(nullptr, problems_);
       idle_nests_.Warn(has_read_input_ ? "will not run" : "is unlikely to run", problems_);
     }
     Report(/*with_notes=*/true);

@@ -16,12 +16,6 @@ constexpr std::pair<const char*, const char*> kRemovals[] = {
     {"gpu-module-to-binary", "gpu.module"},
 };
 
-bool IsOnlyForModules(const Step& step) {
-  return step.passes != nullptr &&
-         llvm::any_of(step.passes->getPasses(),
-                      [](const mlir::Pass& pass) { return pass.getOpName() == kModuleOp; });
-}
-
 }  // namespace
 
 // Goes through the pipeline in order, and keeps track of what its passes may have made.
@@ -30,7 +24,8 @@ class IdleNests::Forecast {
   // Nothing where the ops are not known.
   using Ops = std::optional<std::vector<mlir::Operation*>>;
 
-  explicit Forecast(IdleNests& nests) : nests_(nests) {}
+  Forecast(IdleNests& nests, Problems& problems, bool has_input)
+      : nests_(nests), problems_(problems), has_input_(has_input) {}
 
   void Visit(const Step& parent, const Ops& ops) {
     for (const Step& step : parent.children) {
@@ -48,14 +43,19 @@ class IdleNests::Forecast {
       nests_.emptied_by_[&nest] = gone->second;
       return;
     }
-    // Few inputs have modules in their module, so this is a mistake until an input shows one.
-    const bool wants_module = nest.name == kAnyOp && llvm::any_of(nest.children, IsOnlyForModules);
+
+    const bool wants_module =
+        nest.name == kAnyOp && std::ranges::any_of(nest.children, &Step::IsOnlyForModules);
     Ops ops;
     if (parents &&
         !MayBeMade(wants_module ? kModuleOp : nest.name, *parents->front()->getContext())) {
       ops = Matches(nest, *parents);
     }
-    if (ops ? ops->empty() : wants_module && is_in_root && !parents) return;
+    if (ops && ops->empty()) return;
+    // Few inputs have modules in their module, so this is a mistake until an input shows one.
+    const bool is_doubled = nest.name == kModuleOp && nests_.root_.children.size() == 1;
+    if (!has_input_ && is_in_root && (wants_module || is_doubled)) return;
+    if (ops && nest.name == kAnyOp) RefuseUnfit(nest, *ops);
     nests_.running_.insert(&nest);
 
     // What is removed inside a nest is still there outside it.
@@ -64,6 +64,20 @@ class IdleNests::Forecast {
     for (auto it = removed_.begin(); it != removed_.end();) {
       const auto entry = it++;
       if (!removed_outside.contains(entry->first())) removed_.erase(entry);
+    }
+  }
+
+  // `any` does not know of a pass's need for a symbol table, and so runs it where it fails.
+  void RefuseUnfit(const Step& nest, const std::vector<mlir::Operation*>& ops) {
+    for (const Step& step : nest.children) {
+      const auto unfit = llvm::find_if(
+          ops, [&](mlir::Operation* op) { return !RunsOn(step, *op->getRegisteredInfo()); });
+      if (unfit == ops.end()) continue;
+      problems_.Error(step.offset,
+                      QuoteForMessage(step.name) + " " + DescribeNeed(step) +
+                          ", and this nest would run it on " +
+                          QuoteForMessage((*unfit)->getName().getStringRef()),
+                      false);
     }
   }
 
@@ -112,6 +126,8 @@ class IdleNests::Forecast {
   }
 
   IdleNests& nests_;
+  Problems& problems_;
+  const bool has_input_;
   llvm::StringSet<> dialects_;
   llvm::StringMap<std::string> removed_;
   bool is_scripted_ = false;
@@ -130,8 +146,9 @@ class IdleNests::Watcher : public mlir::PassInstrumentation {
   IdleNests& nests_;
 };
 
-void IdleNests::Foresee(mlir::Operation* input) {
-  Forecast(*this).Visit(root_, input == nullptr ? Forecast::Ops() : std::vector{input});
+void IdleNests::Foresee(mlir::Operation* input, Problems& problems) {
+  Forecast(*this, problems, input != nullptr)
+      .Visit(root_, input == nullptr ? Forecast::Ops() : std::vector{input});
 }
 
 void IdleNests::Watch(mlir::PassManager& manager) {

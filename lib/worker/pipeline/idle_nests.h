@@ -30,7 +30,7 @@ class IdleNests {
 
   // In place of a run. `input` may be null. A nest counts as running wherever an earlier pass may
   // make its op.
-  void Foresee(mlir::Operation* input);
+  void Foresee(mlir::Operation* input, Problems& problems);
 
   // `verb` is such as "never ran".
   void Warn(const std::string& verb, Problems& problems) const;

@@ -25,12 +25,6 @@ bool IsScheduledOn(const Step& step, RegisteredOperationName op) {
   return AllPasses(step, [&](const mlir::Pass& pass) { return CanSchedule(pass, op); });
 }
 
-bool RunsOn(const Step& step, RegisteredOperationName op) {
-  return IsScheduledOn(step, op) && AllPasses(step, [&](const mlir::Pass& pass) {
-           return !NeedsSymbolTable(pass) || IsSymbolTable(op);
-         });
-}
-
 bool RootFits(const Step& root, llvm::StringRef root_op) {
   return root_op.empty() || root.name == kAnyOp || root.name == root_op;
 }
@@ -252,6 +246,12 @@ void CheckPlacement(Step& root, llvm::StringRef root_op, const mlir::DialectRegi
   context.loadAllAvailableDialects();
   if (JudgePlacement(root, root_op, &context) == Verdict::kFine) return;
   Placer(context, problems).CheckRoot(root, root_op);
+}
+
+bool RunsOn(const Step& step, RegisteredOperationName op) {
+  return IsScheduledOn(step, op) && AllPasses(step, [&](const mlir::Pass& pass) {
+           return !NeedsSymbolTable(pass) || IsSymbolTable(op);
+         });
 }
 
 bool AnyNestTakes(const Step& nest, RegisteredOperationName op) {

@@ -27,6 +27,8 @@ Verdict JudgePlacement(const Step& root, llvm::StringRef root_op, mlir::MLIRCont
 void CheckPlacement(Step& root, llvm::StringRef root_op, const mlir::DialectRegistry& registry,
                     Problems& problems);
 
+bool RunsOn(const Step& step, mlir::RegisteredOperationName op);
+
 // Whether `any(...)` with the passes of `nest` would run on `op`.
 bool AnyNestTakes(const Step& nest, mlir::RegisteredOperationName op);
 

@@ -170,6 +170,7 @@ class Planner {
       if (!element.is_nest) {
         steps.push_back(Pass(std::move(element)));
       } else if (element.children.empty()) {
+        if (element.name.empty()) continue;  // That has been reported.
         problems_.Error(element.offset,
                         "the nest " + QuoteForMessage(element.name + "()") +
                             " is empty; put a pass in it, or remove it",
@@ -188,10 +189,10 @@ class Planner {
     if (step.name.empty() || problems_.is_full()) return nullptr;  // Either has been reported.
     const Suggestion nearest = SuggestPass(step.name);
     std::string advice = nearest.Clause();
-    if (advice.empty()) {
-      advice = step.name.find('.') == std::string::npos
-                   ? "; 'mlird passes' lists them"
-                   : "; to run passes on that op, write " + QuoteForMessage(step.name + "(PASSES)");
+    if (advice.empty()) advice = "; 'mlird passes' lists them";
+    if (!nearest.is_sure && step.name.find('.') != std::string::npos) {
+      advice =
+          "; if that is an op to run passes on, write " + QuoteForMessage(step.name + "(PASSES)");
     }
     problems_.Error(step.offset, "there is no pass " + QuoteForMessage(step.name) + advice,
                     nearest.is_sure);
@@ -224,10 +225,22 @@ class Planner {
         const char* anchor = option.name == "pipeline" ? "" : kAnyOp;
         step.inner.push_back(Step::Nest(anchor, offset, Resolve(std::move(elements))));
         corrected = ToElement(step.inner.back()).children;
+        if (option.name == "default-pipeline") RefuseModulePasses(step.inner.back());
       }
     }
     --inner_depth_;
     if (problems_.count() != known) option.value = PrintPipeline(corrected);
+  }
+
+  // The inliner would print an error for each function, and go on without the pipeline.
+  void RefuseModulePasses(const Step& nest) {
+    for (const Step& step : nest.children) {
+      if (!step.IsOnlyForModules()) continue;
+      problems_.Error(step.offset,
+                      QuoteForMessage(step.name) +
+                          " runs only on 'builtin.module', and this pipeline runs on functions",
+                      false);
+    }
   }
 
   Step Anchored(const PipelineOption& option, std::vector<PipelineElement> elements,
@@ -268,6 +281,12 @@ Step Step::Nest(std::string anchor, size_t offset, std::vector<Step> children) {
 }
 
 std::string Step::Print() const { return PrintPipeline(ToElement(*this)); }
+
+bool Step::IsOnlyForModules() const {
+  return passes != nullptr && llvm::any_of(passes->getPasses(), [](const mlir::Pass& pass) {
+           return pass.getOpName() == kModuleOp;
+         });
+}
 
 void Problems::Add(PipelineProblem problem) {
   const bool is_error = problem.level == Level::kError;

@@ -23,6 +23,7 @@ struct Step {
   static Step Nest(std::string anchor, size_t offset, std::vector<Step> children);
 
   std::string Print() const;
+  bool IsOnlyForModules() const;
 
   std::string name;
   size_t offset = 0;

@@ -53,7 +53,8 @@ void DescribePass(const mlir::PassRegistryEntry& entry, v1::PassDescription& des
       return;
     }
     if (description.anchor_interface().empty()) {
-      description.set_anchor_interface(ValidUtf8(RequiredInterface(pass)));
+      description.set_anchor_interface(NeedsSymbolTable(pass) ? "SymbolTable"
+                                                              : ValidUtf8(RequiredInterface(pass)));
     }
   }
 }

@@ -98,6 +98,8 @@ Suggestion Suggest(llvm::StringRef wrong, const std::vector<std::string>& names)
       ranked.emplace_back(typos, &name);
     } else if (typos == 2 && std::ranges::is_permutation(letters, other)) {
       ranked.emplace_back(1, &name);  // Two letters have changed places.
+    } else if (name.starts_with("test-") && !wrong.starts_with("test")) {
+      continue;  // MLIR has hundreds of these for its own tests.
     } else if (shared == words.size() || (letters.size() > 3 && other.starts_with(letters))) {
       ranked.emplace_back(kAllWords + typos, &name);
     } else if (2 * shared > words.size() || 2 * typos < letters.size()) {
@@ -112,7 +114,11 @@ Suggestion Suggest(llvm::StringRef wrong, const std::vector<std::string>& names)
     if (best < kAllWords ? rank > best : rank / kAllWords > best / kAllWords) break;
     suggestion.names.push_back(*name);
   }
-  suggestion.is_sure = suggestion.names.size() == 1 && ranked[0].first < kMostWords;
+  // One word of many is too little to go by.
+  suggestion.is_sure =
+      suggestion.names.size() == 1 &&
+      (ranked[0].first < kAllWords ||
+       (ranked[0].first < kMostWords && 2 * words.size() >= Words(suggestion.names[0]).size()));
   return suggestion;
 }
 
@@ -120,14 +126,14 @@ Suggestion SuggestPass(llvm::StringRef wrong) {
   const auto* former =
       llvm::find_if(kSuccessors, [&](const auto& row) { return wrong == row.first; });
   const char* successor = former == std::end(kSuccessors) ? "" : former->second;
-  Suggestion nearest = Suggest(wrong, AllPassNames());
+
   // Each dialect used to have such a pass.
   if (wrong.ends_with("-bufferize") && !wrong.contains("shot")) successor = "one-shot-bufferize";
   if (FindPass(successor) != nullptr) {
     return {.names = {successor}, .is_sure = true, .is_successor = true};
   }
   if (const std::string* pass = PassOfClass(wrong)) return {.names = {*pass}, .is_sure = true};
-  return nearest;
+  return Suggest(wrong, AllPassNames());
 }
 
 std::string ListNames(const std::vector<std::string>& names, llvm::StringRef conjunction) {

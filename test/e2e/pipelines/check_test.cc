@@ -118,6 +118,7 @@ TEST_F(PipelineTest, AMisplacedPassIsRefusedBeforeAnyPassRuns) {
   for (const std::string rest :
        {"convert-func-to-llvm,llvm.func(symbol-dce)", "convert-func-to-llvm,llvm.fun(cse)",
         "gpu.module(affine-loop-unroll)", "func.func(sparsifier)",
+        "inline{default-pipeline=convert-func-to-llvm}",
         "any(affine-loop-tile,convert-func-to-llvm)",
         "func.func(composite-fixed-point-pass{pipeline=convert-func-to-llvm})"}) {
     const v1::JobResult result =
@@ -126,6 +127,13 @@ TEST_F(PipelineTest, AMisplacedPassIsRefusedBeforeAnyPassRuns) {
     ASSERT_THAT(result.diagnostics(), Not(IsEmpty())) << rest;
     EXPECT_EQ(result.diagnostics(0).location().file(), "<pipeline>") << rest;
   }
+}
+
+TEST_F(PipelineTest, APassUnderAnyIsCheckedAgainstTheOpsThatItWouldMeet) {
+  EXPECT_THAT(Messages(Check("builtin.module(any(inline))", kFunctions).result()),
+              ElementsAre(HasSubstr("would run it on 'func.func'")));
+  EXPECT_THAT(Messages(Check("builtin.module(any(inline))", "module { module {} }").result()),
+              IsEmpty());
 }
 
 TEST_F(PipelineTest, CheckRunsNoPass) {
