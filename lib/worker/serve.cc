@@ -17,7 +17,7 @@ namespace {
 int RunCommand(const Child& child, const Driver& driver) {
   // LLVM keeps pointers into the command line.
   auto& words = *new std::vector(child.request().argv().begin(), child.request().argv().end());
-  if (const std::optional<int> exit_code = GuardPipeline(driver, words)) return *exit_code;
+  if (const std::optional<int> exit_code = check::GuardPipeline(driver, words)) return *exit_code;
   auto& argv = *new std::vector(CStrings(words));
   return driver.run(static_cast<int>(words.size()), argv.data()).failed() ? 1 : 0;
 }

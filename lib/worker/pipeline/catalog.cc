@@ -8,7 +8,7 @@
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Demangle/Demangle.h"
 
-namespace mlird {
+namespace mlird::check {
 namespace {
 
 using mlir::detail::PassOptions;
@@ -179,4 +179,4 @@ llvm::MutableArrayRef<mlir::OpPassManager> NestedManagers(mlir::Pass& pass) {
   return *reinterpret_cast<Managers*>(reinterpret_cast<char*>(&pass) + sizeof(mlir::Pass));
 }
 
-}  // namespace mlird
+}  // namespace mlird::check

@@ -11,7 +11,7 @@
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 
-namespace mlird {
+namespace mlird::check {
 
 inline constexpr char kModuleOp[] = "builtin.module";
 inline constexpr char kFunctionOp[] = "func.func";
@@ -73,6 +73,6 @@ bool NeedsSymbolTable(const mlir::Pass& pass);
 // MLIR keeps a nest in a pass of its own. Returns that pass's managers, and none for another pass.
 llvm::MutableArrayRef<mlir::OpPassManager> NestedManagers(mlir::Pass& pass);
 
-}  // namespace mlird
+}  // namespace mlird::check
 
 #endif  // MLIRD_LIB_WORKER_PIPELINE_CATALOG_H_

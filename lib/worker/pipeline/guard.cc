@@ -12,7 +12,7 @@
 #include "mlird/internal/pipeline.pb.h"
 #include "mlird/v1/pipeline_service.pb.h"
 
-namespace mlird {
+namespace mlird::check {
 namespace {
 
 constexpr size_t kMaxSourceLineBytes = 64 << 10;
@@ -265,4 +265,4 @@ std::optional<int> GuardPipeline(const Driver& driver, std::vector<std::string>&
   return current_guard == nullptr ? std::nullopt : current_guard->Start(driver, words);
 }
 
-}  // namespace mlird
+}  // namespace mlird::check

@@ -9,13 +9,13 @@
 
 #include "lib/worker/serve.h"
 
-namespace mlird {
+namespace mlird::check {
 
 // For a `FILE -p PIPELINE` job, checks the pipeline in `words` and puts it in mlir-opt's form.
 // Returns the exit code if the driver is not to run. What can be told only with the input's
 // dialects is checked later, by a probe. Call it once, after StartWatch().
 std::optional<int> GuardPipeline(const Driver& driver, std::vector<std::string>& words);
 
-}  // namespace mlird
+}  // namespace mlird::check
 
 #endif  // MLIRD_LIB_WORKER_PIPELINE_GUARD_H_

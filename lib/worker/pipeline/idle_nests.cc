@@ -6,7 +6,7 @@
 #include "mlir/IR/Operation.h"
 #include "mlir/Pass/PassInstrumentation.h"
 
-namespace mlird {
+namespace mlird::check {
 namespace {
 
 // Passes, and the anchor of which each leaves none. A pass does not declare that.
@@ -246,4 +246,4 @@ void IdleNests::Warn(const Step& parent, const std::string& verb, Problems& prob
   }
 }
 
-}  // namespace mlird
+}  // namespace mlird::check

@@ -16,7 +16,7 @@ class Pass;
 class PassManager;
 }  // namespace mlir
 
-namespace mlird {
+namespace mlird::check {
 
 // Learns which nests run, from runs or by foresight. With --split-input-file, one part is enough.
 // Runs in a child. MLIR calls instrumentation under a lock, and nothing else here is thread-safe.
@@ -59,6 +59,6 @@ class IdleNests {
   bool is_lost_ = false;
 };
 
-}  // namespace mlird
+}  // namespace mlird::check
 
 #endif  // MLIRD_LIB_WORKER_PIPELINE_IDLE_NESTS_H_

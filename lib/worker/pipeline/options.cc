@@ -7,7 +7,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
-namespace mlird {
+namespace mlird::check {
 namespace {
 
 struct FormerOption {
@@ -199,4 +199,4 @@ void CheckOptions(const mlir::PassRegistryEntry& pass, std::vector<PipelineOptio
   });
 }
 
-}  // namespace mlird
+}  // namespace mlird::check

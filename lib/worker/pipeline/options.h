@@ -10,7 +10,7 @@ namespace mlir {
 class PassRegistryEntry;
 }  // namespace mlir
 
-namespace mlird {
+namespace mlird::check {
 
 // For an option whose value is a list of passes or, if `is_anchored`, a list of whole pipelines.
 using InnerPipelineCheck = llvm::function_ref<void(PipelineOption& option, bool is_anchored)>;
@@ -20,6 +20,6 @@ using InnerPipelineCheck = llvm::function_ref<void(PipelineOption& option, bool 
 void CheckOptions(const mlir::PassRegistryEntry& pass, std::vector<PipelineOption>& options,
                   Problems& problems, InnerPipelineCheck check_inner);
 
-}  // namespace mlird
+}  // namespace mlird::check
 
 #endif  // MLIRD_LIB_WORKER_PIPELINE_OPTIONS_H_

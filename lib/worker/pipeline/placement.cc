@@ -5,7 +5,7 @@
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/SymbolTable.h"
 
-namespace mlird {
+namespace mlird::check {
 namespace {
 
 using mlir::RegisteredOperationName;
@@ -272,4 +272,4 @@ std::string DescribeNeed(const Step& step) {
   return "";
 }
 
-}  // namespace mlird
+}  // namespace mlird::check

@@ -14,7 +14,7 @@ namespace mlir {
 class DialectRegistry;
 }  // namespace mlir
 
-namespace mlird {
+namespace mlird::check {
 
 // From better to worse.
 enum class Verdict { kFine, kUnknown, kWrong };
@@ -35,6 +35,6 @@ bool AnyNestTakes(const Step& nest, mlir::RegisteredOperationName op);
 // Such as "runs only on 'func.func'", or empty for a step that names no op and no interface.
 std::string DescribeNeed(const Step& step);
 
-}  // namespace mlird
+}  // namespace mlird::check
 
 #endif  // MLIRD_LIB_WORKER_PIPELINE_PLACEMENT_H_

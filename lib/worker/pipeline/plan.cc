@@ -7,7 +7,7 @@
 #include "lib/worker/pipeline/options.h"
 #include "lib/worker/pipeline/suggest.h"
 
-namespace mlird {
+namespace mlird::check {
 namespace {
 
 // Each level reads the text of those below it again.
@@ -320,4 +320,4 @@ Step ResolvePass(PipelineElement pass, Problems& problems) {
   return Planner(problems).Pass(std::move(pass));
 }
 
-}  // namespace mlird
+}  // namespace mlird::check

@@ -16,7 +16,7 @@ namespace mlir {
 class OpPassManager;
 }  // namespace mlir
 
-namespace mlird {
+namespace mlird::check {
 
 // A pipeline's element, with what its name stands for.
 struct Step {
@@ -71,6 +71,6 @@ Step MakePlan(std::string_view text, bool implicit_module, Problems& problems);
 // The same for one pass.
 Step ResolvePass(PipelineElement pass, Problems& problems);
 
-}  // namespace mlird
+}  // namespace mlird::check
 
 #endif  // MLIRD_LIB_WORKER_PIPELINE_PLAN_H_

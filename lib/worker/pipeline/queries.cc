@@ -10,7 +10,7 @@
 #include "mlir/IR/OpDefinition.h"
 #include "mlird/v1/pipeline_service.pb.h"
 
-namespace mlird {
+namespace mlird::check {
 namespace {
 
 // Many are wrapped and indented as they stand in their source files.
@@ -118,4 +118,4 @@ const TaskRegistration kPasses(ListPasses);
 const TaskRegistration kDialects(ListDialects);
 
 }  // namespace
-}  // namespace mlird
+}  // namespace mlird::check

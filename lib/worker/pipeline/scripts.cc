@@ -5,7 +5,7 @@
 #include "mlir/IR/Operation.h"
 #include "mlir/Parser/Parser.h"
 
-namespace mlird {
+namespace mlird::check {
 namespace {
 
 // The offset that marks a value that is known only when the script runs.
@@ -89,4 +89,4 @@ bool CheckScriptLibraries(const Step& step, mlir::Operation* input) {
   return ok;
 }
 
-}  // namespace mlird
+}  // namespace mlird::check

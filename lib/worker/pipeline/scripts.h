@@ -9,7 +9,7 @@ namespace mlir {
 class Operation;
 }  // namespace mlir
 
-namespace mlird {
+namespace mlird::check {
 
 // Whether the pipeline has a pass that interprets transform scripts.
 bool RunsScripts(const Step& step);
@@ -22,6 +22,6 @@ bool CheckScripts(mlir::Operation* input, bool as_errors);
 // context of `input`.
 bool CheckScriptLibraries(const Step& step, mlir::Operation* input);
 
-}  // namespace mlird
+}  // namespace mlird::check
 
 #endif  // MLIRD_LIB_WORKER_PIPELINE_SCRIPTS_H_

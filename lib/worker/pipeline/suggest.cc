@@ -4,7 +4,7 @@
 #include "lib/worker/pipeline/catalog.h"
 #include "llvm/ADT/StringExtras.h"
 
-namespace mlird {
+namespace mlird::check {
 namespace {
 
 constexpr size_t kMaxNameBytes = 128;
@@ -145,4 +145,4 @@ std::string ListNames(const std::vector<std::string>& names, llvm::StringRef con
   return list;
 }
 
-}  // namespace mlird
+}  // namespace mlird::check

@@ -8,7 +8,7 @@
 
 #include "llvm/ADT/StringRef.h"
 
-namespace mlird {
+namespace mlird::check {
 
 struct Suggestion {
   // Such as "; did you mean 'cse'?", or empty.
@@ -30,6 +30,6 @@ Suggestion SuggestPass(llvm::StringRef wrong);
 // "'a', 'b' or 'c'", for the `conjunction` "or".
 std::string ListNames(const std::vector<std::string>& names, llvm::StringRef conjunction);
 
-}  // namespace mlird
+}  // namespace mlird::check
 
 #endif  // MLIRD_LIB_WORKER_PIPELINE_SUGGEST_H_
