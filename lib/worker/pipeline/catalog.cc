@@ -5,6 +5,7 @@
 
 #include <typeinfo>
 
+#include "lib/pipeline/syntax.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Demangle/Demangle.h"
 
@@ -50,6 +51,18 @@ std::string FirstTemplateArgument(const std::type_info& type) {
   const std::string name = llvm::demangle(std::string("_ZTS") + type.name());
   const size_t start = name.find('<') + 1;
   return name.substr(start, name.find_first_of("<>,", start) - start);
+}
+
+// LLVM tells this only in a line for standard output, which is of no other use to a task.
+bool HasNamedValue(const llvm::cl::Option& option) {
+  struct Access : llvm::raw_ostream {
+    using raw_ostream::getBufferStart;
+  };
+  llvm::raw_ostream& out = llvm::outs();
+  out.SetBufferSize(4096);
+  option.printOptionValue(option.ArgStr.size(), /*Force=*/true);
+  const llvm::StringRef line((out.*&Access::getBufferStart)(), out.GetNumBytesInBuffer());
+  return !line.contains("*unknown option value*");
 }
 
 }  // namespace
@@ -137,11 +150,27 @@ bool OptionSet::Accepts(llvm::StringRef text) {
   return options_.parseFromString(text, llvm::nulls()).succeeded();
 }
 
-std::string OptionSet::Values() const {
+std::map<std::string, std::string> OptionSet::TakeDefaults() {
+  // MLIR's printer crashes on a default that is none of its option's choices.
+  std::vector<std::string> nameless;
+  for (const std::string& name : Names()) {
+    const Type type = TypeOf(name);
+    if (type.choices.empty() || type.is_list || HasNamedValue(*Find(name))) continue;
+    Accepts(name + "=" + type.choices[0]);
+    nameless.push_back(name);
+  }
   std::string text;
   llvm::raw_string_ostream stream(text);
   options_.print(stream);
-  return text.empty() ? text : text.substr(1, text.size() - 2);
+
+  std::map<std::string, std::string> defaults;
+  std::vector<PipelineProblem> ignored;
+  for (const PipelineOption& option :
+       ParseOptions(llvm::StringRef(text).slice(1, text.size() - 1), 0, ignored)) {
+    if (llvm::is_contained(nameless, option.name) || !option.value) continue;
+    defaults[option.name] = UnquoteValue(*option.value);
+  }
+  return defaults;
 }
 
 std::string RequiredInterface(const mlir::Pass& pass) {

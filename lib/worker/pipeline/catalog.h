@@ -4,6 +4,7 @@
 #ifndef MLIRD_LIB_WORKER_PIPELINE_CATALOG_H_
 #define MLIRD_LIB_WORKER_PIPELINE_CATALOG_H_
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -52,8 +53,8 @@ class OptionSet {
   // Whether the pass's own parser takes `text`, such as "max-iterations=3".
   bool Accepts(llvm::StringRef text);
 
-  // "a=1 b=2".
-  std::string Values() const;
+  // By name, as a pipeline spells them. It may change the options' values.
+  std::map<std::string, std::string> TakeDefaults();
 
  private:
   explicit OptionSet(mlir::detail::PassOptions& options) : options_(options) {}

@@ -1,6 +1,5 @@
 // The tasks behind `mlird passes` and `mlird dialects`.
 
-#include "lib/pipeline/syntax.h"
 #include "lib/wire/fields.h"
 #include "lib/worker/pipeline/catalog.h"
 #include "lib/worker/pipeline/suggest.h"
@@ -20,9 +19,8 @@ std::string Prose(llvm::StringRef text) {
   return ValidUtf8(llvm::join(words, " "));
 }
 
-void DescribeOptions(const OptionSet& options, v1::PassDescription& pass) {
-  std::vector<PipelineProblem> ignored;
-  const std::vector<PipelineOption> defaults = ParseOptions(options.Values(), 0, ignored);
+void DescribeOptions(OptionSet& options, v1::PassDescription& pass) {
+  std::map<std::string, std::string> defaults = options.TakeDefaults();
   for (const std::string& name : options.Names()) {
     const OptionSet::Type type = options.TypeOf(name);
     v1::PassOptionDescription& option = *pass.add_options();
@@ -31,9 +29,7 @@ void DescribeOptions(const OptionSet& options, v1::PassDescription& pass) {
     option.set_type(type.name);
     option.set_is_list(type.is_list);
     for (const std::string& choice : type.choices) option.add_choices(ValidUtf8(choice));
-    const auto initial = std::ranges::find(defaults, name, &PipelineOption::name);
-    if (initial == defaults.end()) continue;
-    option.set_default_value(ValidUtf8(UnquoteValue(initial->value.value_or(""))));
+    option.set_default_value(ValidUtf8(defaults[name]));
   }
 }
 
