@@ -165,7 +165,7 @@ class Placer {
   // Reports a pass that cannot run on `op`. Nests it if that helps, and returns whether it has to
   // move out instead.
   bool Misplaced(Step& step, RegisteredOperationName op, bool is_in_module) {
-    const std::string need = DescribeNeed(step);
+    const std::string need = DescribeNeed(step, op.getStringRef());
     std::string message = QuoteForMessage(step.name) + (need.empty() ? "" : " " + need + ", and") +
                           " cannot run on " + QuoteForMessage(op.getStringRef());
     const std::string home = HomeOf(step);
@@ -204,8 +204,8 @@ class Placer {
                     [&](const std::string& name) { return IsScheduledOn(step, *Find(name)); });
       const std::string need = QuoteForMessage(step.name) + " " + DescribeNeed(step);
       if (kept.empty()) {
-        Error(step.offset, "no op can run all the passes of this nest: " + narrowed_by + need,
-              false);
+        Error(step.offset,
+              ("no op can run all the passes of this nest: " + narrowed_by).append(need), false);
       } else if (kept.size() < left.size()) {
         narrowed_by = need + ", and ";
         left = std::move(kept);
@@ -259,9 +259,10 @@ bool AnyNestTakes(const Step& nest, RegisteredOperationName op) {
          llvm::all_of(nest.children, [&](const Step& step) { return IsScheduledOn(step, op); });
 }
 
-std::string DescribeNeed(const Step& step) {
+std::string DescribeNeed(const Step& step, llvm::StringRef besides) {
   if (step.passes == nullptr) return "";
   for (const mlir::Pass& pass : step.passes->getPasses()) {
+    if (pass.getOpName() == besides) continue;
     const std::string runs = pass.getArgument() == step.name ? "runs" : "has a pass that runs";
     if (pass.getOpName()) return runs + " only on " + QuoteForMessage(*pass.getOpName());
     if (const std::string interface = RequiredInterface(pass); !interface.empty()) {

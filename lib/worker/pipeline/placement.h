@@ -33,7 +33,8 @@ bool RunsOn(const Step& step, mlir::RegisteredOperationName op);
 bool AnyNestTakes(const Step& nest, mlir::RegisteredOperationName op);
 
 // Such as "runs only on 'func.func'", or empty for a step that names no op and no interface.
-std::string DescribeNeed(const Step& step);
+// It leaves out a need for the op `besides`.
+std::string DescribeNeed(const Step& step, llvm::StringRef besides = "");
 
 }  // namespace mlird::check
 

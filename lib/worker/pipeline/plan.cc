@@ -30,6 +30,21 @@ void Shift(std::vector<PipelineElement>& elements, size_t by) {
   }
 }
 
+void MoveTo(std::vector<PipelineElement>& elements, size_t offset) {
+  for (PipelineElement& element : elements) {
+    element.offset = offset;
+    for (PipelineOption& option : element.options) option.offset = option.value_offset = offset;
+    MoveTo(element.children, offset);
+  }
+}
+
+bool IsMixed(const Step& step) {
+  return step.IsOnlyForModules() &&
+         llvm::any_of(step.passes->getPasses(), [](const mlir::Pass& pass) {
+           return pass.getOpName().value_or(kModuleOp) != kModuleOp;
+         });
+}
+
 // The op other than a module that a pass has to be nested on, or empty.
 std::string NestFor(const Step& step) {
   if (step.passes == nullptr) return "";
@@ -70,7 +85,7 @@ class Planner {
       const size_t offset = first.offset;
       std::vector<Step> steps = Resolve(std::move(elements));
       if (!implicit_module) return Step::Nest(kAnyOp, offset, std::move(steps));
-      return Step::Nest(kModuleOp, offset, NestWhereNeeded(std::move(steps)));
+      return Step::Nest(kModuleOp, offset, NestWhereNeeded(SpellOutMixed(std::move(steps))));
     }
 
     if (elements.size() > 1) {
@@ -182,6 +197,26 @@ class Planner {
       }
     }
     return steps;
+  }
+
+  // A registered pipeline with passes for several ops works only as a flag of mlir-opt, where each
+  // is nested as it needs. No anchor suits it as a whole, so its passes take its place.
+  std::vector<Step> SpellOutMixed(std::vector<Step> steps) {
+    std::vector<Step> spelt;
+    for (Step& step : steps) {
+      if (!IsMixed(step) || problems_.has_errors()) {
+        spelt.push_back(std::move(step));
+        continue;
+      }
+      std::string text;
+      llvm::raw_string_ostream stream(text);
+      step.passes->printAsTextualPipeline(stream);
+      ParsedPipeline parsed = ParsePipeline(text);
+      MoveTo(parsed.elements, step.offset);
+      for (Step& part : Resolve(std::move(parsed.elements[0].children)))
+        spelt.push_back(std::move(part));
+    }
+    return spelt;
   }
 
   // Reports a name that is no pass, and returns the pass that was surely meant, if there is one.
