@@ -22,11 +22,31 @@ endfunction()
 
 install(TARGETS mlird mlird-opt mlird-translate COMPONENT client)
 mlird_manuals(mlird client)
-install(DIRECTORY share/ examples DESTINATION ${MLIRD_INSTALL_DATADIR} USE_SOURCE_PERMISSIONS OPTIONAL
+install(DIRECTORY share/ examples DESTINATION ${MLIRD_INSTALL_DATADIR} USE_SOURCE_PERMISSIONS
   COMPONENT client PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE PATTERN bazel-* EXCLUDE)
 install(DIRECTORY proto/mlird/v1 DESTINATION ${MLIRD_INSTALL_DATADIR}/proto/mlird COMPONENT client)
 install(DIRECTORY docs/ TYPE DOC COMPONENT client PATTERN man EXCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT client)
+
+set(completions ${PROJECT_BINARY_DIR}/completions)
+file(MAKE_DIRECTORY ${completions})
+add_custom_command(OUTPUT ${completions}/mlird ${completions}/_mlird
+  COMMAND mlird completion bash > mlird
+  COMMAND mlird completion zsh > _mlird
+  DEPENDS mlird WORKING_DIRECTORY ${completions} COMMENT "Writing the shells' completions" VERBATIM)
+add_custom_target(mlird-completions ALL DEPENDS ${completions}/mlird ${completions}/_mlird)
+add_dependencies(product mlird-completions)
+install(FILES ${completions}/mlird
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT client)
+# Debian's zsh looks in another folder under /usr, and the prefix is known only when installing.
+string(CONFIGURE [[
+  set(folder "@CMAKE_INSTALL_DATADIR@/zsh/site-functions")
+  if(CMAKE_INSTALL_PREFIX MATCHES "(^|/)usr$" AND EXISTS /etc/debian_version)
+    set(folder "@CMAKE_INSTALL_DATADIR@/zsh/vendor-completions")
+  endif()
+  cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+  file(INSTALL "@completions@/_mlird" DESTINATION "${folder}")]] code @ONLY)
+install(CODE "${code}" COMPONENT client)
 
 if(MLIRD_CLIENT_ONLY)
   return()

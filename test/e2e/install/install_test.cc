@@ -1,5 +1,7 @@
 // Installs this build into temporary folders, and uses it from there.
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <sstream>
 
@@ -126,6 +128,7 @@ TEST_F(InstallTest, ThePackageCompilesTheExampleAndNeedsNoLlvm) {
   ExpectOnlyTheWorkersKeptTheirSymbols();
   EXPECT_THAT(Output({"dpkg-deb", "--field", folder_ / "mlird.deb", "Depends"}),
               AllOf(HasSubstr("libc6"), Not(HasSubstr("llvm")), Not(HasSubstr("mlir"))));
+  EXPECT_TRUE(Exists(prefix_ + "/share/zsh/vendor-completions/_mlird"));
 }
 
 TEST_F(InstallTest, EachCommandHasAManualPageWithAllThatItsHelpSays) {
@@ -147,6 +150,16 @@ TEST_F(InstallTest, EachCommandHasAManualPageWithAllThatItsHelpSays) {
     }
   }
   EXPECT_GE(commands, 5);
+}
+
+TEST_F(InstallTest, TheShellsAndTheBuildToolsFindTheirFiles) {
+  Install("client");
+  EXPECT_EQ(Contents(prefix_ + "/share/bash-completion/completions/mlird"),
+            Run({"mlird", "completion", "bash"}).output);
+  EXPECT_EQ(Contents(prefix_ + "/share/zsh/site-functions/_mlird"),
+            Run({"mlird", "completion", "zsh"}).output);
+  EXPECT_TRUE(Exists(prefix_ + "/share/mlird/bazel/defs.bzl"));
+  EXPECT_EQ(access((prefix_ + "/share/mlird/lit/mlird-lit").c_str(), X_OK), 0);
 }
 
 TEST_F(InstallTest, TheClientsAloneWorkAgainstAServerAndSayWhenThereIsNone) {
