@@ -121,14 +121,14 @@ struct Case {
   std::vector<std::string> flags;
 };
 
-// Whether the stock tool succeeds only because the test expects its errors.
-bool OnlyFailsAsExpected(const nlohmann::json& line) {
+// The stock tool prints that a pipeline in an option has an unknown pass, and exits with 0.
+bool StockFindsAnUnknownPass(const nlohmann::json& line) {
   RunSpec spec = {.argv = {StockProgram("mlir-opt")},
                   .folder = SharedFolder() + "/corpus/upstream"};
   for (const std::string word : line["args"]) {
     if (!word.ends_with("-verify-diagnostics")) spec.argv.push_back(word);
   }
-  return RunProgram(spec).status != 0;
+  return RunProgram(spec).error.find("does not refer to a registered pass") != std::string::npos;
 }
 
 TEST_F(CorpusTest, NoPipelineThatDoesItsWorkUnderTheStockToolIsRefused) {
@@ -148,7 +148,7 @@ TEST_F(CorpusTest, NoPipelineThatDoesItsWorkUnderTheStockToolIsRefused) {
     job.mutable_flags()->Add(test.flags.begin(), test.flags.end());
     if (checked.insert(test.pipeline).second) {
       const v1::JobResult result = Must(CheckPipeline(server_.client(), job)).result();
-      if (result.outcome() != v1::OUTCOME_OK && OnlyFailsAsExpected(line)) continue;
+      if (result.outcome() != v1::OUTCOME_OK && StockFindsAnUnknownPass(line)) continue;
       EXPECT_EQ(result.outcome(), v1::OUTCOME_OK) << Said(result);
     }
     if (!test.is_anchored) continue;
