@@ -13,7 +13,7 @@ endforeach()
 set_source_files_properties(trace/page.cc PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 # dtl 1.20 has a member that cannot compile. Nothing calls it, but Clang looks at it unless told.
-set_source_files_properties(trace/line_diff.cc PROPERTIES
+set_source_files_properties(trace/line_diff.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
 
 foreach(tool opt translate)

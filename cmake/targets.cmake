@@ -1,13 +1,21 @@
 # One target per folder, made of the folder's sources.
 
 # Defines mlird_NAME, also known as mlird::NAME. ALWAYS_LINK is for a folder whose files register
-# themselves, and so are not referred to by anything.
+# themselves, and so are not referred to by anything. PLAIN_HEADERS is for one that has no use for
+# precompiled headers.
 function(mlird_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ALWAYS_LINK" "" "DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ALWAYS_LINK;PLAIN_HEADERS" "" "DEPENDS")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "[/_]main\\.cc$")
   add_library(mlird_${name} STATIC ${sources})
   target_link_libraries(mlird_${name} PUBLIC ${arg_DEPENDS})
+  if("${arg_DEPENDS}" MATCHES "deps::mlir|mlird::probe")
+    mlird_use_headers(mlird_${name} mlir)
+  elseif("${arg_DEPENDS}" MATCHES "mlird::services")
+    mlird_use_headers(mlird_${name} grpc)
+  elseif(NOT arg_PLAIN_HEADERS)
+    mlird_use_headers(mlird_${name} common)
+  endif()
   add_library(mlird::${name} ALIAS mlird_${name})
   if(arg_ALWAYS_LINK)
     target_link_options(mlird_${name} INTERFACE

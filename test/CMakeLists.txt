@@ -3,6 +3,8 @@ find_package(GTest REQUIRED)
 # Tests spend their time in other processes, so they are built for a short compile.
 add_compile_options(-O0)
 
+mlird_header_kind(test DEPENDS GTest::gmock HEADERS <gmock/gmock.h> <gtest/gtest.h>)
+
 add_subdirectory(support)
 if(NOT MLIRD_SANITIZE)
   add_subdirectory(worker)
@@ -15,6 +17,7 @@ function(mlird_test_program kind name)
   add_executable(${program} ${sources})
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
   target_link_libraries(${program} PRIVATE mlird::test_support GTest::gmock GTest::gtest_main ${ARGN})
+  mlird_use_headers(${program} test)
   add_test(NAME ${kind}_${name} COMMAND ${program} --gtest_brief=1)
   set_tests_properties(${kind}_${name} PROPERTIES TIMEOUT 1500)
 endfunction()

@@ -1,1 +1,1 @@
-mlird_library(pipeline)
+mlird_library(pipeline PLAIN_HEADERS)
