@@ -47,7 +47,8 @@ constexpr const char* kAlwaysAllowed[] = {
 absl::StatusOr<std::vector<sock_filter>> CompileProgram() {
   const std::unique_ptr<void, decltype(&seccomp_release)> filter(
       seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release);
-  int error = 0;
+  // As a tree, not a list: each child's kernel runs the filter once for every call number.
+  int error = seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2);
   const auto add = [&](uint32_t action, const char* name, auto... conditions) {
     const int number = seccomp_syscall_resolve_name(name);
     if (number < 0 || error != 0) return;  // This architecture has no such call.

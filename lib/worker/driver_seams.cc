@@ -10,6 +10,27 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
 namespace mlird {
+namespace {
+
+bool plain_job_is_done = false;
+
+class PlainJobProbe : public Probe {
+  llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* /*op*/,
+                                       bool outermost, llvm::LogicalResult result) override {
+    if (outermost) plain_job_is_done = true;
+    return result;
+  }
+};
+
+const ProbeRegistration kRegistration(110, [](Child& child) -> std::unique_ptr<Probe> {
+  const internal::ChildRequest& request = child.request();
+  const bool is_plain = request.pipeline_argument() != 0 && !request.has_task() &&
+                        request.probes().empty() &&
+                        std::cmp_equal(request.argv_size(), request.pipeline_argument() + 1);
+  return is_plain ? std::make_unique<PlainJobProbe>() : nullptr;
+});
+
+}  // namespace
 
 llvm::LogicalResult RealOptMain(int argc, char** argv, llvm::StringRef title,
                                 mlir::DialectRegistry& registry)
@@ -40,6 +61,15 @@ void WrapShutDown(void* self) {
       llvm::TimePassesIsEnabled) {
     RealShutDown(self);
   }
+}
+
+// The destructor of MLIRContext, which frees every op name, type and attribute, and joins the
+// threads. Some flags have it write a file, and with --split-input-file there is more to do after
+// it, so only a job without flags goes without it.
+void RealDestroyContext(void* self) MLIRD_REAL("_ZN4mlir11MLIRContextD1Ev");
+void WrapDestroyContext(void* self) MLIRD_WRAP("_ZN4mlir11MLIRContextD1Ev");
+void WrapDestroyContext(void* self) {
+  if (!plain_job_is_done) RealDestroyContext(self);
 }
 
 }  // namespace mlird

@@ -7,8 +7,9 @@
 
 #include <string>
 
-// Huge pages save a small job most of its page faults, and a large one its TLB misses.
-const char* malloc_conf = "thp:always,narenas:2";
+// Huge pages save a small job most of its page faults, and a large one its TLB misses. With
+// more arenas, each thread would clear huge pages of its own.
+const char* malloc_conf = "thp:always,narenas:1";
 
 namespace mlird {
 namespace {
