@@ -9,6 +9,7 @@
 #include "lib/worker/task.h"
 #include "lib/zygote/zygote.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/raw_ostream.h"
 
 namespace mlird {
@@ -36,6 +37,10 @@ void ServeJobs(const Driver& driver) {
 void EndJob(Child& child, int exit_code) {
   for (const auto& probe : CurrentWatch().probes) probe->DriverReturned(exit_code);
   llvm::outs().flush();
+  if (llvm::outs().has_error()) {  // As its destructor, which a child does not reach, would do.
+    llvm::reportFatalUsageError("IO failure on output stream: " +
+                                llvm::Twine(llvm::outs().error().message()));
+  }
   child.Finish(exit_code);
 }
 

@@ -109,6 +109,10 @@ TEST_P(DropInTest, AReaderThatLeavesGivesTheStockStatus) {
                 "status 141");
 }
 
+TEST_P(DropInTest, OutputThatCannotBeWrittenIsAFailure) {
+  ExpectAsStock("mlir-opt sum.mlir >/dev/full 2>/dev/null; echo status $?", "status 1");
+}
+
 INSTANTIATE_TEST_SUITE_P(, DropInTest, ::testing::Values(Transport::kLocal, Transport::kRemote),
                          [](const auto& info) {
                            return info.param == Transport::kLocal ? "Local" : "Remote";
