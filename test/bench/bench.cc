@@ -16,6 +16,8 @@
 namespace mlird::testing {
 namespace {
 
+int64_t max_rounds = 1000;
+
 struct Registered {
   const char* name;
   void (*run)(const Bench&);
@@ -78,6 +80,7 @@ int Main(const std::vector<std::string>& arguments) {
   Flags flags("scripts/bench", "Measures mlird beside the stock tools.", "");
   flags.Text("FOLDER", "", &shared, "The corpus, or the folder that holds corpus/ and failures/");
   flags.Text("--only", "NAME", &only, "Run only the benchmarks whose name holds this");
+  flags.Number("--rounds", 1, 1000, &max_rounds, "Measure nothing in more rounds than this");
   if (const std::optional<int> exit_code = flags.Parse(arguments)) return *exit_code;
   if (!shared.empty()) shared = std::filesystem::absolute(shared);
   if (Exists(shared + "/workloads.jsonl")) shared += "/..";
@@ -104,10 +107,12 @@ BenchRegistration::BenchRegistration(int order, const char* name, void (*run)(co
   Benchmarks().emplace(order, Registered{name, run});
 }
 
+int Rounds(int wanted) { return std::min<int>(wanted, max_rounds); }
+
 Times TimeInTurns(int rounds, int repeats, const std::function<void()>& stock,
                   const std::function<void()>& ours) {
   std::vector<double> seconds[2];
-  for (int turn = 0; turn < 2 * rounds; ++turn) {
+  for (int turn = 0; turn < 2 * Rounds(rounds); ++turn) {
     for (int i = 0; i < repeats; ++i) {
       const absl::Time start = absl::Now();
       (turn % 2 == 0 ? stock : ours)();

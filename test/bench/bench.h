@@ -32,6 +32,9 @@ struct BenchRegistration {
   BenchRegistration(int order, const char* name, void (*run)(const Bench& bench));
 };
 
+// `wanted`, or fewer where --rounds says so.
+int Rounds(int wanted);
+
 struct Times {
   double stock;
   double ours;

@@ -42,7 +42,7 @@ RunSpec InFolder(const Bench& bench, const TempFolder& folder, std::vector<std::
 void Compare(const Bench& bench, const TempFolder& folder, const std::string& work, RunSpec stock,
              const RunSpec& ours) {
   std::vector<Times> rounds;
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < Rounds(kRounds); ++round) {
     stock.input = WriteModules(bench, folder);
     rounds.push_back(TimeInTurns(1, 1, [&] { MustRun(stock); }, [&] { MustRun(ours); }));
     for (int i = 0; i < kModules; ++i) {
@@ -53,7 +53,7 @@ void Compare(const Bench& bench, const TempFolder& folder, const std::string& wo
     }
   }
   std::ranges::sort(rounds, {}, [](const Times& times) { return times.stock / times.ours; });
-  PrintRow(work, rounds[kRounds / 2]);
+  PrintRow(work, rounds[rounds.size() / 2]);
 }
 
 void Batch(const Bench& bench) {
