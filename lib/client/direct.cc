@@ -45,14 +45,18 @@ absl::StatusOr<std::optional<v1::JobResult>> RunDirectly(const ClientOptions& op
   request.add_descriptor_numbers(-1);
 
   UnixConnection connection;
-  MLIRD_RETURN_IF_ERROR(
+  const absl::Status started =
       RetryWhileUnavailable(options.retry_time, absl::InfiniteFuture(), [&]() -> absl::Status {
         MLIRD_ASSIGN_OR_RETURN(connection, ConnectToUnixServer(options));
         if (!connection.is_own) return absl::OkStatus();
         MLIRD_RETURN_IF_ERROR(SendStruct(connection.socket.get(), kDirectGreeting, descriptors));
         MLIRD_RETURN_IF_ERROR(SendFrame(connection.socket.get(), request));
         return NextReply(connection.socket.get()).status();
-      }));
+      });
+  // Client::Compile() then takes the job to the local server.
+  if (absl::IsUnavailable(started) && options.fall_back_to_local && !options.server.empty())
+    return std::nullopt;
+  MLIRD_RETURN_IF_ERROR(started);
   if (!connection.is_own) return std::nullopt;
   MLIRD_ASSIGN_OR_RETURN(internal::DirectReply reply, NextReply(connection.socket.get()));
   return std::move(*reply.mutable_result());
