@@ -19,8 +19,10 @@ std::string ExplainMissingLines(const v1::JobResult& result) {
     const auto points_into_it = [&](const v1::Diagnostic& diagnostic) {
       return diagnostic.location().line() > 0 && diagnostic.location().file() == name;
     };
-    if (std::ranges::any_of(result.diagnostics(), points_into_it) && access(name.c_str(), R_OK) == 0) {
-      text += "mlird: note: to see the lines of that file, send it with --send " + ShellQuote(name) + "\n";
+    if (std::ranges::any_of(result.diagnostics(), points_into_it) &&
+        access(name.c_str(), R_OK) == 0) {
+      text += "mlird: note: to see the lines of that file, send it with --send " +
+              ShellQuote(name) + "\n";
     }
   }
   return ForTerminal(text);

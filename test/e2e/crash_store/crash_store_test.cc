@@ -1,11 +1,10 @@
-#include "mlird/crashes.h"
-
 #include <csignal>
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "mlird/crashes.h"
 #include "nlohmann/json.hpp"
 #include "test/support/test_server.h"
 
