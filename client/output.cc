@@ -37,7 +37,7 @@ std::string JsonMembers(const Message& message) {
 }  // namespace
 
 absl::Status Print(absl::string_view text) {
-  const absl::Status status = WriteAll(STDOUT_FILENO, text);
+  absl::Status status = WriteAll(STDOUT_FILENO, text);
   if (status.ok()) return status;
   return absl::InvalidArgumentError(absl::StrCat("standard output: ", status.message()));
 }

@@ -31,6 +31,9 @@ foreach(name IN LISTS folders)
 endforeach()
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/*)
+if(MLIRD_SANITIZE)
+  list(REMOVE_ITEM folders install build_tools)  # A sanitized build is not one to install.
+endif()
 foreach(name IN LISTS folders)
   mlird_test_program(e2e ${name} deps::json)
 endforeach()

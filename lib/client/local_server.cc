@@ -83,7 +83,7 @@ absl::StatusOr<Descriptor> AwaitSocketOrVacancy(const Home& home) {
       MLIRD_ASSIGN_OR_RETURN(const ucred peer, PeerCredentials(socket->get()));
       if (peer.pid > 0 && peer.uid == geteuid()) kill(peer.pid, SIGTERM);
     }
-    const absl::Status vacancy = LockFile(SocketLockPath(home.socket()), /*wait=*/false).status();
+    absl::Status vacancy = LockFile(SocketLockPath(home.socket()), /*wait=*/false).status();
     if (vacancy.ok()) return Descriptor();
     if (!absl::IsAlreadyExists(vacancy)) return vacancy;
   }
