@@ -94,7 +94,7 @@ class UnixListener : public Listener {
     }
     const absl::StatusOr<ucred> peer = PeerCredentials(connection.get());
     if (!spoke || !peer.ok()) return;
-    const Caller caller = CallerOf(peer->uid);
+    Caller caller = CallerOf(peer->uid);
     if (engine_.settings().owner_only && !caller.is_owner) return;
     if (first == kDirectGreeting) {
       if (caller.is_owner) ServeDirectCall(engine_, caller, connection.get());

@@ -44,7 +44,10 @@ std::string FormatSize(uint64_t bytes) {
   if (bytes < kKiB) return absl::StrCat(bytes, " bytes");
   double value = static_cast<double>(bytes) / kKiB;
   absl::string_view units = "KMGT";
-  for (; value >= kKiB && units.size() > 1; value /= kKiB) units.remove_prefix(1);
+  while (value >= kKiB && units.size() > 1) {
+    value /= kKiB;
+    units.remove_prefix(1);
+  }
   return absl::StrFormat("%g %ciB", std::round(value * 10) / 10, units.front());
 }
 

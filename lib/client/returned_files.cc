@@ -44,7 +44,8 @@ std::optional<fs::path> PlaceIn(const NamedPath& output, const v1::File& file) {
   fs::path place = output.path;
   for (const fs::path& part : inner) {
     std::error_code error;
-    if (fs::is_symlink(place /= part, error)) return std::nullopt;
+    place /= part;
+    if (fs::is_symlink(place, error)) return std::nullopt;
   }
   return place;
 }

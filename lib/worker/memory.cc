@@ -26,9 +26,9 @@ void AdviseOnProgram(int advice) {
       const uintptr_t start = program->dlpi_addr + segment.p_vaddr;
       const uintptr_t first = (start + kHugePageBytes - 1) & -kHugePageBytes;
       const uintptr_t end = (start + segment.p_memsz) & -kHugePageBytes;
+      if (first >= end) continue;
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      if (first < end)
-        madvise(reinterpret_cast<void*>(first), end - first, *static_cast<int*>(advice));
+      madvise(reinterpret_cast<void*>(first), end - first, *static_cast<int*>(advice));
     }
     return 1;  // The first object is the program.
   };

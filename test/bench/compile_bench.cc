@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "lib/base/units.h"
 #include "mlird/jobs.h"
+#include "re2/re2.h"
 #include "test/bench/bench.h"
 
 namespace mlird::testing {
@@ -97,9 +98,7 @@ void Corpus(const Bench& bench) {
                                                 BuiltProgram(""), "--jobs", "1"}})
                                   .output;
   Times times = {};
-  if (sscanf(summary.c_str(), "%*d of %*d cases equal; stock %lf s, mlird %lf s",
-             &times.stock,  // NOLINT
-             &times.ours) != 2) {
+  if (!RE2::PartialMatch(summary, R"(stock (\S+) s, mlird (\S+) s)", &times.stock, &times.ours)) {
     Die("parity said: " + summary);
   }
   PrintRow("the whole corpus, one process a case", times);
