@@ -117,6 +117,7 @@ int RunServer(const Settings& settings) {
   if (settings.local && fork() > 0) _exit(EXIT_SUCCESS);
   PrepareProcess();
   const absl::Status status = Serve(settings);
+  signal(SIGCHLD, SIG_DFL);  // LeakSanitizer waits for a child of its own at the exit.
   if (status.ok()) return 0;
   absl::FPrintF(stderr, "%s: error: %s\n", kServerProgram, status.message());
   return 1;
