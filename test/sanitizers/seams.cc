@@ -83,21 +83,56 @@ bool WrapWaitUntil(CondVar* signal, Mutex* mutex, absl::Time time) {
   return RealWaitUntil(signal, mutex, time);
 }
 
-// Any thread that has the mutex may evaluate the condition.
+// The same for a call that waits for a condition, which any thread that has the mutex may evaluate.
+struct WaitingFor : Waiting {
+  WaitingFor(Mutex* mutex, const absl::Condition& wanted) : Waiting(mutex), wanted(wanted) {}
+
+  [[clang::no_sanitize("thread")]] static bool Holds(void* self) {
+    const WaitingFor& waiting = *static_cast<WaitingFor*>(self);
+    __tsan_acquire(waiting.mutex);
+    const bool result = waiting.wanted.Eval();
+    __tsan_release(waiting.mutex);
+    return result;
+  }
+
+  const absl::Condition& wanted;
+  const absl::Condition ordered{Holds, static_cast<void*>(this)};
+};
+
 void RealAwait(Mutex* mutex, const absl::Condition& condition)
     MLIRD_REAL("_ZN4absl7debian35Mutex5AwaitERKNS0_9ConditionE");
 void WrapAwait(Mutex* mutex, const absl::Condition& condition)
     MLIRD_WRAP("_ZN4absl7debian35Mutex5AwaitERKNS0_9ConditionE");
 void WrapAwait(Mutex* mutex, const absl::Condition& condition) {
-  const auto holds = [&] {
-    __tsan_acquire(mutex);
-    const bool result = condition.Eval();
-    __tsan_release(mutex);
-    return result;
-  };
-  const absl::Condition ordered(&holds);
-  const Waiting waiting(mutex);
-  RealAwait(mutex, ordered);
+  const WaitingFor waiting(mutex, condition);
+  RealAwait(mutex, waiting.ordered);
+}
+
+void RealLockWhen(Mutex* mutex, const absl::Condition& condition)
+    MLIRD_REAL("_ZN4absl7debian35Mutex8LockWhenERKNS0_9ConditionE");
+void WrapLockWhen(Mutex* mutex, const absl::Condition& condition)
+    MLIRD_WRAP("_ZN4absl7debian35Mutex8LockWhenERKNS0_9ConditionE");
+void WrapLockWhen(Mutex* mutex, const absl::Condition& condition) {
+  const WaitingFor waiting(mutex, condition);
+  RealLockWhen(mutex, waiting.ordered);
+}
+
+bool RealAwaitFor(Mutex* mutex, const absl::Condition& condition, absl::Duration time)
+    MLIRD_REAL("_ZN4absl7debian35Mutex16AwaitWithTimeoutERKNS0_9ConditionENS0_8DurationE");
+bool WrapAwaitFor(Mutex* mutex, const absl::Condition& condition, absl::Duration time)
+    MLIRD_WRAP("_ZN4absl7debian35Mutex16AwaitWithTimeoutERKNS0_9ConditionENS0_8DurationE");
+bool WrapAwaitFor(Mutex* mutex, const absl::Condition& condition, absl::Duration time) {
+  const WaitingFor waiting(mutex, condition);
+  return RealAwaitFor(mutex, waiting.ordered, time);
+}
+
+bool RealLockWhenFor(Mutex* mutex, const absl::Condition& condition, absl::Duration time)
+    MLIRD_REAL("_ZN4absl7debian35Mutex19LockWhenWithTimeoutERKNS0_9ConditionENS0_8DurationE");
+bool WrapLockWhenFor(Mutex* mutex, const absl::Condition& condition, absl::Duration time)
+    MLIRD_WRAP("_ZN4absl7debian35Mutex19LockWhenWithTimeoutERKNS0_9ConditionENS0_8DurationE");
+bool WrapLockWhenFor(Mutex* mutex, const absl::Condition& condition, absl::Duration time) {
+  const WaitingFor waiting(mutex, condition);
+  return RealLockWhenFor(mutex, waiting.ordered, time);
 }
 
 }  // namespace mlird
