@@ -6,12 +6,12 @@
 #include "absl/strings/str_join.h"
 #include "client/exit_codes.h"
 #include "google/protobuf/message.h"
-#include "google/protobuf/struct.pb.h"
 #include "google/protobuf/util/json_util.h"
 #include "lib/base/descriptor.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/wire/fields.h"
+#include "nlohmann/json.hpp"
 
 namespace mlird {
 namespace {
@@ -64,11 +64,10 @@ void PrintError(const absl::Status& error, bool json) {
   PrintToError(absl::StrCat("mlird: ", Painter::ForError()(Color::kRed, "error: "),
                             ForTerminal(error.message()), "\n"));
   if (!json) return;
-  google::protobuf::Struct object;
-  auto& fields = *(*object.mutable_fields())["error"].mutable_struct_value()->mutable_fields();
-  fields["code"].set_string_value(absl::StatusCodeToString(error.code()));
-  fields["message"].set_string_value(ValidUtf8(std::string(error.message())));
-  PrintJson(object).IgnoreError();
+  nlohmann::json object;
+  object["error"]["code"] = absl::StatusCodeToString(error.code());
+  object["error"]["message"] = ValidUtf8(std::string(error.message()));
+  Print(object.dump(1) + "\n").IgnoreError();
 }
 
 Painter Painter::ForOutput() { return Painter(WantsColor(STDOUT_FILENO)); }
