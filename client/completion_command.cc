@@ -7,9 +7,9 @@
 #include "client/command.h"
 #include "client/exit_codes.h"
 #include "client/output.h"
-#include "google/protobuf/struct.pb.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "nlohmann/json.hpp"
 
 namespace mlird {
 namespace {
@@ -112,9 +112,9 @@ class CompletionCommand : public Command {
   absl::StatusOr<int> Run(const Invocation& invocation) override {
     if (shell_.empty()) return absl::InvalidArgumentError("name the shell: bash or zsh");
     const std::string script = Script(shell_ == "bash" ? kBash : kZsh);
-    google::protobuf::Struct object;
-    (*object.mutable_fields())["script"].set_string_value(script);
-    MLIRD_RETURN_IF_ERROR(invocation.json ? PrintJson(object) : Print(script));
+    nlohmann::json object;
+    object["script"] = script;
+    MLIRD_RETURN_IF_ERROR(Print(invocation.json ? object.dump(1) + "\n" : script));
     return kExitOk;
   }
 
