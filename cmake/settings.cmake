@@ -24,6 +24,8 @@ endif()
 add_compile_options(
   -Wall -Wextra ${warnings}
   -fno-exceptions -ffunction-sections -fdata-sections
+  # Parts of the worker also go into a shared library, whose signal handlers read thread-locals.
+  -fPIC -fno-semantic-interposition -ftls-model=initial-exec
   $<$<BOOL:${MLIRD_WERROR}>:-Werror>)
 
 if(MLIRD_CLIENT_ONLY)

@@ -35,6 +35,7 @@ const std::map<std::string, bool>& JobFields() {
                                                                {"target", true},
                                                                {"optimization_level", true},
                                                                {"toolchain", true},
+                                                               {"called_as", true},
                                                                {"working_directory", true},
                                                                {"open", true},
                                                                {"streams", true},
