@@ -35,6 +35,10 @@ list(FILTER needed_libraries INCLUDE REGEX "^/")
 list(TRANSFORM needed_libraries REPLACE "^.*/lib([^/]+)\\.(a|so)$" "\\1")
 list(JOIN needed_libraries " " needed_libraries)
 
+if(TARGET mlird::worker)
+  include(cmake/export_worker.cmake)
+endif()
+
 # Writes `folder`/mlirdConfig.cmake, which is for `destination` under `prefix`. The other arguments
 # are folders, absolute or under `prefix`.
 function(mlird_write_config folder prefix destination bin lib include generated share)
