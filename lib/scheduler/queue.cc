@@ -93,15 +93,6 @@ absl::Status JobQueue::CheckRoom(const Call& call, uint64_t bytes) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<JobQueue::Ticket>> JobQueue::Enter(const Call& call,
-                                                                  std::string description,
-                                                                  uint64_t bytes) {
-  absl::StatusOr<std::unique_ptr<Ticket>> ticket = Receive(call, std::move(description), bytes);
-  if (!ticket.ok()) return ticket;
-  if (absl::Status room = (*ticket)->LineUp(); !room.ok()) return room;
-  return ticket;
-}
-
 absl::StatusOr<std::unique_ptr<JobQueue::Ticket>> JobQueue::Receive(const Call& call,
                                                                     std::string description,
                                                                     uint64_t bytes) {

@@ -80,11 +80,8 @@ class JobQueue {
 
   JobQueue(int64_t slots, const Limits& limits) : slots_(slots), limits_(limits) {}
 
-  // Unavailable if the queue is full or closed. `bytes` is what the job holds while it waits.
-  absl::StatusOr<std::unique_ptr<Ticket>> Enter(const Call& call, std::string description,
-                                                uint64_t bytes) ABSL_LOCKS_EXCLUDED(mutex_);
-
-  // The same without LineUp(), for a job that may need no slot. Unavailable if the queue is closed.
+  // A job that needs a slot goes on to LineUp(). Unavailable if the queue is closed. `bytes` is
+  // what the job holds while it waits.
   absl::StatusOr<std::unique_ptr<Ticket>> Receive(const Call& call, std::string description,
                                                   uint64_t bytes) ABSL_LOCKS_EXCLUDED(mutex_);
 

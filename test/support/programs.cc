@@ -1,5 +1,6 @@
 #include "test/support/programs.h"
 
+#include <netinet/in.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -16,18 +17,8 @@
 #include "lib/base/units.h"
 
 namespace mlird::testing {
-namespace {
 
 namespace fs = std::filesystem;
-
-// The number after `field` in a file of /proc, or zero.
-uint64_t ProcField(pid_t pid, const char* file, const std::string& field) {
-  const std::string text = ReadFile(absl::StrCat("/proc/", pid, "/", file)).value_or("");
-  const size_t start = text.find("\n" + field);
-  return start == std::string::npos ? 0 : strtoull(&text[start + 1 + field.size()], nullptr, 10);
-}
-
-}  // namespace
 
 void Die(const std::string& why) {
   std::cerr << "cannot go on: " << why << "\n";
@@ -115,7 +106,9 @@ Finished Process::Wait() {
   return {.status = WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status),
           .output = Must(ReadFromStart(output_.get())),
           .error = ErrorSoFar(),
-          .peak_memory_bytes = usage.ru_maxrss * kKiB};
+          .peak_memory_bytes = usage.ru_maxrss * kKiB,
+          .cpu_time = absl::DurationFromTimeval(usage.ru_utime) +
+                      absl::DurationFromTimeval(usage.ru_stime)};
 }
 
 Finished RunProgram(const RunSpec& spec) { return Process(spec).Wait(); }
@@ -125,7 +118,7 @@ std::vector<pid_t> ChildrenOf(pid_t pid) {
   for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
     pid_t other = 0;
     if (absl::SimpleAtoi(entry.path().filename().string(), &other) &&
-        std::cmp_equal(ProcField(other, "status", "PPid:"), pid)) {
+        std::cmp_equal(ProcField(ProcFile(other, "status"), "PPid:"), pid)) {
       children.push_back(other);
     }
   }
@@ -137,6 +130,28 @@ int CountDescriptors(pid_t pid) {
       std::distance(fs::directory_iterator(absl::StrCat("/proc/", pid, "/fd")), {}));
 }
 
-uint64_t ProportionalSetBytes(pid_t pid) { return ProcField(pid, "smaps_rollup", "Pss:") * kKiB; }
+uint64_t ProportionalSetBytes(pid_t pid) {
+  return ProcField(ProcFile(pid, "smaps_rollup"), "Pss:") * kKiB;
+}
+
+uint64_t ProcField(const std::string& text, const std::string& field) {
+  const size_t start = text.find("\n" + field);
+  return start == std::string::npos ? 0 : strtoull(&text[start + 1 + field.size()], nullptr, 10);
+}
+
+std::string ProcFile(pid_t pid, const std::string& name) {
+  return ReadFile(absl::StrCat("/proc/", pid, "/", name)).value_or("");
+}
+
+int FreePort() {
+  const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  if (bind(probe.get(), generic, size) != 0 || getsockname(probe.get(), generic, &size) != 0) {
+    Die("cannot find a free port");
+  }
+  return ntohs(address.sin_port);
+}
 
 }  // namespace mlird::testing

@@ -9,9 +9,14 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "lib/base/descriptor.h"
 
 namespace mlird::testing {
+
+// A sanitizer holds on to freed memory, so a test of a program's size means nothing under one.
+inline constexpr bool kIsSanitized =
+    __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
 
 [[noreturn]] void Die(const std::string& why);
 
@@ -70,6 +75,7 @@ struct Finished {
   std::string output;
   std::string error;
   uint64_t peak_memory_bytes = 0;
+  absl::Duration cpu_time;
 
   bool operator==(const Finished& other) const {
     return status == other.status && output == other.output && error == other.error;
@@ -103,6 +109,13 @@ Finished RunProgram(const RunSpec& spec);
 std::vector<pid_t> ChildrenOf(pid_t pid);
 int CountDescriptors(pid_t pid);
 uint64_t ProportionalSetBytes(pid_t pid);
+// The number after `field` in the text of a file of /proc, or zero.
+uint64_t ProcField(const std::string& text, const std::string& field);
+// Empty for a process that is gone.
+std::string ProcFile(pid_t pid, const std::string& name);
+
+// A port of loopback that was free a moment ago, for a program that cannot choose its own.
+int FreePort();
 
 }  // namespace mlird::testing
 

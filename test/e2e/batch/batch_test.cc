@@ -213,9 +213,7 @@ TEST_F(BatchTest, AServerThatIsKilledAndReplacedLosesNoJob) {
 }
 
 TEST_F(BatchTest, WithNoServerItGivesUpAndItsMemoryDoesNotGrowWithTheBatch) {
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-  GTEST_SKIP() << "a sanitizer holds on to memory";
-#endif
+  if (kIsSanitized) GTEST_SKIP() << "a sanitizer holds on to memory";
   const auto run = [&](int jobs) {
     std::string manifest;
     for (int i = 0; i < jobs; ++i) manifest += Line(std::string(400, '/') + input_, kPipeline);

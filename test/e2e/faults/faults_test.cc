@@ -182,10 +182,9 @@ TEST_F(FaultTest, EveryJobGetsItsOwnAnswerAndNothingLeaks) {
   AwaitRest();
   EXPECT_TRUE(Eventually([&] { return CountDescriptors(pid) <= descriptors; }))
       << CountDescriptors(pid) << " descriptors, from " << descriptors;
-#if !__has_feature(address_sanitizer) && \
-    !__has_feature(thread_sanitizer)  // They hold on to memory.
-  EXPECT_TRUE(Eventually([&] { return ProportionalSetBytes(pid) <= memory + 2 * kMiB; }));
-#endif
+  if (!kIsSanitized) {
+    EXPECT_TRUE(Eventually([&] { return ProportionalSetBytes(pid) <= memory + 2 * kMiB; }));
+  }
 
   EXPECT_GT(answers_["right"], jobs_ * 9 / 10);
   for (const auto& [answer, count] : answers_) std::cout << count << " " << answer << ", ";

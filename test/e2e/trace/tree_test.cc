@@ -183,9 +183,7 @@ TEST_F(TreeTest, SurvivesACrashATimeOutAndAMemoryKill) {
 }
 
 TEST_F(TreeTest, NoProcessHoldsTheIrOfAllPasses) {
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-  GTEST_SKIP() << "a sanitizer holds on to memory";
-#endif
+  if (kIsSanitized) GTEST_SKIP() << "a sanitizer holds on to memory";
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::string noise;
   while (noise.size() < kMiB) noise += static_cast<char>('a' + random() % 26);

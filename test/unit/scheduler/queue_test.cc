@@ -14,11 +14,11 @@ class QueueTest : public ::testing::Test {
  protected:
   absl::Status Enter(const std::string& caller, const std::string& connection = "",
                      uint64_t bytes = 1) {
-    auto ticket = queue_.Enter({.caller = {.name = caller}, .connection = connection},
-                               caller + connection, bytes);
-    if (!ticket.ok()) return ticket.status();
-    const uint64_t id = (*ticket)->id();
-    tickets_[id] = *std::move(ticket);
+    std::unique_ptr<JobQueue::Ticket> ticket = Must(queue_.Receive(
+        {.caller = {.name = caller}, .connection = connection}, caller + connection, bytes));
+    if (absl::Status room = ticket->LineUp(); !room.ok()) return room;
+    const uint64_t id = ticket->id();
+    tickets_[id] = std::move(ticket);
     return absl::OkStatus();
   }
 
