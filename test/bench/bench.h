@@ -1,4 +1,5 @@
-// Benchmarks. Each measures mlird and its stock peer in turns, and prints a row of one table.
+// Benchmarks. Each measures mlird and its stock peer in turns, and adds rows to a table of
+// docs/performance.md.
 
 #ifndef MLIRD_TEST_BENCH_BENCH_H_
 #define MLIRD_TEST_BENCH_BENCH_H_
@@ -7,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "test/bench/tables.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -18,7 +20,6 @@ struct Workload {
 };
 
 struct Bench {
-  // A server with the product's own worker.
   TestServer& server;
   // The folder that holds corpus/ and failures/, or empty.
   std::string shared;
@@ -35,22 +36,49 @@ struct BenchRegistration {
 // `wanted`, or fewer where --rounds says so.
 int Rounds(int wanted);
 
-struct Times {
-  double stock;
-  double ours;
-};
+int Cores();
 
-// The median seconds of each, over `rounds` rounds of `repeats` calls of the one and then the
-// other.
-Times TimeInTurns(int rounds, int repeats, const std::function<void()>& stock,
+// The product's own worker, with metrics on, and `flags`.
+TestServerOptions ServerOptions(std::vector<std::string> flags = {});
+
+// The value that `share` of them do not exceed.
+double Percentile(std::vector<double> values, double share);
+inline double Median(std::vector<double> values) { return Percentile(std::move(values), 0.5); }
+
+// Does some work, and returns the seconds that count.
+using Trial = std::function<double()>;
+
+// All of `work` counts.
+Trial Timed(std::function<void()> work);
+
+// The median of each, over `rounds` rounds of `repeats` calls of one after the other.
+std::vector<double> MediansInTurns(int rounds, int repeats, const std::vector<Trial>& trials);
+
+// The same for two.
+Times TimeInTurns(int rounds, int repeats, const std::function<void()>& peer,
                   const std::function<void()>& ours);
 
-// Runs a command, and ends the benchmark if that fails.
-Finished MustRun(const RunSpec& spec);
+// A chain of `layers` dense layers, spread over `functions` functions.
+std::string GenerateModel(int functions, int layers);
 
-void PrintRow(const std::string& work, Times seconds);
-void PrintRow(const std::string& work, const std::string& stock, const std::string& ours,
-              const std::string& ratio);
+RunSpec StockRun(const Workload& work);
+RunSpec DropInRun(const TestServer& server, const Workload& work);
+// These two do not use the cache.
+RunSpec CompileRun(const TestServer& server, const Workload& work);
+v1::Job UncachedJob(const Workload& work);
+
+// Each ends the benchmark if the work fails.
+Finished MustRun(const RunSpec& spec);
+std::vector<Finished> MustRunAtOnce(const std::vector<RunSpec>& specs);
+v1::JobResult MustCompile(Client& client, const v1::Job& job);
+
+struct Limit {
+  double seconds;
+  std::string output;
+};
+
+// The median of `repeats` compiles in one warm process with no isolation.
+Limit MeasureLimit(const Workload& work, int repeats);
 
 }  // namespace mlird::testing
 

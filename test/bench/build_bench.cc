@@ -2,7 +2,6 @@
 // and every round has modules that no cache has seen.
 
 #include <algorithm>
-#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -13,8 +12,6 @@ namespace {
 
 constexpr int kModules = 1000;
 constexpr int kRounds = 3;
-
-std::string Cores() { return absl::StrCat(std::thread::hardware_concurrency()); }
 
 std::string ModuleName(int number) { return absl::StrCat("m", number, ".mlir"); }
 
@@ -38,7 +35,7 @@ RunSpec InFolder(const Bench& bench, const TempFolder& folder, std::vector<std::
   return spec;
 }
 
-// Prints the round with the median ratio. `stock` has to fill stock/, and `ours` out/.
+// Reports the round with the median ratio. `stock` has to fill stock/, and `ours` out/.
 void Compare(const Bench& bench, const TempFolder& folder, const std::string& work, RunSpec stock,
              const RunSpec& ours) {
   std::vector<Times> rounds;
@@ -52,8 +49,8 @@ void Compare(const Bench& bench, const TempFolder& folder, const std::string& wo
       }
     }
   }
-  std::ranges::sort(rounds, {}, [](const Times& times) { return times.stock / times.ours; });
-  PrintRow(work, rounds[rounds.size() / 2]);
+  std::ranges::sort(rounds, {}, [](const Times& times) { return times.peer / times.ours; });
+  AddSpeedRow(absl::StrCat(work, ", ", Cores(), " at once"), rounds[rounds.size() / 2]);
 }
 
 void Batch(const Bench& bench) {
@@ -61,10 +58,10 @@ void Batch(const Bench& bench) {
   folder.Write("stock/made", "");
   const std::string& pipeline = bench.small.pipeline;
   Compare(
-      bench, folder, "a cold batch of 1,000 small modules",
+      bench, folder, "A cold batch of 1,000 small modules",
       InFolder(bench, folder,
-               {"xargs", "-P", Cores(), "-I%", StockProgram("mlir-opt"), "in/%", "-o", "stock/%",
-                "--pass-pipeline=" + pipeline}),
+               {"xargs", "-P", absl::StrCat(Cores()), "-I%", StockProgram("mlir-opt"), "in/%", "-o",
+                "stock/%", "--pass-pipeline=" + pipeline}),
       InFolder(bench, folder, {BuiltProgram("mlird"), "batch", "in", "-p", pipeline, "-o", "out"}));
 }
 
@@ -88,9 +85,9 @@ add_custom_target(through_stock DEPENDS ${results})
       InFolder(bench, folder,
                {"cmake", "-S", "in", "-B", ".", "-G", "Ninja", "-Dmlird_DIR=" + BuiltProgram(".."),
                 "-DSTOCK=" + StockProgram("mlir-opt"), "-DPASSES=" + bench.small.pipeline}));
-  Compare(bench, folder, "a cold Ninja build of 1,000 small modules",
-          InFolder(bench, folder, {"ninja", "-j", Cores(), "through_stock"}),
-          InFolder(bench, folder, {"ninja", "-j", Cores(), "through_mlird"}));
+  Compare(bench, folder, "A cold Ninja build of them",
+          InFolder(bench, folder, {"ninja", "-j", absl::StrCat(Cores()), "through_stock"}),
+          InFolder(bench, folder, {"ninja", "-j", absl::StrCat(Cores()), "through_mlird"}));
 }
 
 const BenchRegistration kBatch(30, "batch", Batch);

@@ -2,9 +2,7 @@
 
 #include <filesystem>
 
-#include "absl/strings/str_format.h"
 #include "lib/base/text.h"
-#include "lib/base/units.h"
 #include "mlird/jobs.h"
 #include "test/bench/bench.h"
 
@@ -20,9 +18,7 @@ class ServerWith {
                   .environment = {"MLIRD_HOME=" + home_.path()}}),
         client_({.server = Address()}) {}
 
-  void Compile(const v1::Job& job) {
-    if (Must(client_.Compile(job)).outcome() != v1::OUTCOME_OK) Die("a job failed");
-  }
+  Client& client() { return client_; }
 
  private:
   std::string Address() const { return "unix:" + home_ / "server.sock"; }
@@ -39,28 +35,21 @@ class ServerWith {
   Client client_;
 };
 
-// The first column is the job without the recorder, in the place of the stock tool.
 void Recorder(const Bench& bench) {
   ServerWith without("MLIRD_NO_RECORDER=1");
   ServerWith with("");
-  const auto measure = [&](const Workload& work, int rounds, int repeats) {
-    v1::Job job = Must(MakePipelineJob(work.file, work.pipeline));
-    job.set_no_cache(true);
-    const Times times =
-        TimeInTurns(rounds, repeats, [&] { without.Compile(job); }, [&] { with.Compile(job); });
-    PrintRow(work.name + ", without and with the flight recorder",
-             FormatElapsed(absl::Seconds(times.stock)), FormatElapsed(absl::Seconds(times.ours)),
-             absl::StrFormat("%+.1f%%", 100 * (times.ours / times.stock - 1)));
-  };
-  measure(bench.small, 100, 20);
-  measure(bench.large.front(), 5, 1);
+  const v1::Job job = UncachedJob(bench.small);
+  AddCostRow("The flight record, small module",
+             TimeInTurns(
+                 100, 20, [&] { MustCompile(without.client(), job); },
+                 [&] { MustCompile(with.client(), job); }));
 }
 
 // The stock tool symbolizes its own stack, and makes no reproducer.
 void Report(const Bench& bench) {
   const std::string file = bench.server.files().Write("crash.mlir", "func.func @f() { return }");
   const std::string pipeline = "builtin.module(func.func(cse,test-pass-crash))";
-  const RunSpec stock = {.argv = {StockProgram("mlir-opt"), file, "--pass-pipeline=" + pipeline}};
+  const RunSpec stock = StockRun({.file = file, .pipeline = pipeline});
   const v1::Job job = Must(MakePipelineJob(file, pipeline));
   const auto crash_stock = [&] {
     if (RunProgram(stock).status >= 0) Die("the stock tool did not crash");
@@ -70,12 +59,12 @@ void Report(const Bench& bench) {
       Die("a crash has no verified reproducer");
     }
   };
-  PrintRow("a crash, with its stack and two verified reproducers",
-           TimeInTurns(5, 2, crash_stock, crash_ours));
+  AddExplainingRow("A crash: stock's stack dump, against a report with two verified reproducers",
+                   TimeInTurns(5, 2, crash_stock, crash_ours));
 }
 
 const BenchRegistration kRecorder(40, "recorder", Recorder);
-const BenchRegistration kReport(41, "crash-report", Report);
+const BenchRegistration kReport(50, "crash-report", Report);
 
 }  // namespace
 }  // namespace mlird::testing

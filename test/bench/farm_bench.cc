@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <thread>
@@ -9,7 +10,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
-#include "lib/base/units.h"
 #include "mlird/jobs.h"
 #include "test/bench/bench.h"
 #include "test/support/test_farm.h"
@@ -17,29 +17,33 @@
 namespace mlird::testing {
 namespace {
 
-void Hits(const Bench& bench) {
+constexpr Table kTable = {"A farm: milliseconds of CPU time for one job through HAProxy (`farm`)",
+                          "job | proxy | server | Redis | compiler"};
+
+void Hit(const Bench& bench, const Workload& work, const std::string& remark) {
   const TempFolder folder;
-  std::vector<Workload> workloads = bench.large;
-  workloads.push_back(bench.small);
-  for (const Workload& work : workloads) {
-    const RunSpec stock = {.argv = {StockProgram("mlir-opt"), work.file,
-                                    "--pass-pipeline=" + work.pipeline, "-o", folder / "stock"}};
-    const RunSpec ours = bench.server.Spec(
-        {"mlird", "compile", work.file, "-p", work.pipeline, "-o", folder / "ours"});
-    MustRun(ours);
-    const uint64_t misses = Must(bench.server.client().GetStatus()).cache().misses();
-    const Times times = TimeInTurns(3, 1, [&] { MustRun(stock); }, [&] { MustRun(ours); });
-    if (Must(bench.server.client().GetStatus()).cache().misses() != misses) Die("it was no hit");
-    const std::string output = Contents(folder / "ours");
-    if (output != Contents(folder / "stock")) Die(work.name + " differs");
-    PrintRow(absl::StrCat(work.name, ", a cache hit, ", FormatSize(output.size()), " of output"),
-             times);
-  }
+  RunSpec stock = StockRun(work);
+  stock.argv.insert(stock.argv.end(), {"-o", folder / "stock"});
+  const RunSpec ours = bench.server.Spec(
+      {"mlird", "compile", work.file, "-p", work.pipeline, "-o", folder / "ours"});
+  MustRun(ours);
+  const uint64_t misses = Must(bench.server.client().GetStatus()).cache().misses();
+  const Times times = TimeInTurns(3, 1, [&] { MustRun(stock); }, [&] { MustRun(ours); });
+  if (Must(bench.server.client().GetStatus()).cache().misses() != misses) Die("it was no hit");
+  if (Contents(folder / "ours") != Contents(folder / "stock")) Die(work.name + " differs");
+  AddSpeedRow("A cache hit on " + work.name + remark, times);
+}
+
+void Hits(const Bench& bench) {
+  const Workload& largest = *std::ranges::max_element(
+      bench.large, {}, [](const Workload& work) { return Contents(work.file).size(); });
+  Hit(bench, largest, ", the largest file");
+  if (&largest != &bench.large.back()) Hit(bench, bench.large.back(), "");
 }
 
 // User and system time, with that of the children that it has reaped.
 double CpuSeconds(pid_t pid) {
-  const std::string stat = Contents(absl::StrCat("/proc/", pid, "/stat"));
+  const std::string stat = ProcFile(pid, "stat");
   const std::vector<std::string> fields = absl::StrSplit(stat.substr(stat.rfind(')') + 2), ' ');
   double ticks = 0;
   for (const int i : {11, 12, 13, 14}) ticks += std::stod(fields[i]);
@@ -55,13 +59,10 @@ class CostMeter {
   void Measure(const std::string& title, const std::string& server, int count,
                bool no_cache = false) {
     Client client(farm_.Options(server));
-    const std::map<std::string, pid_t> parts = {
-        {"proxy", farm_.Pid("haproxy")},
-        {"server", farm_.Pid(server)},
-        {"compiler", Must(client.GetStatus()).workers(0).pid()},
-        {"Redis", farm_.Pid("redis")}};
-    std::map<std::string, double> before;
-    for (const auto& [name, pid] : parts) before[name] = CpuSeconds(pid);
+    const std::vector<pid_t> parts = {farm_.Pid("haproxy"), farm_.Pid(server), farm_.Pid("redis"),
+                                      Must(client.GetStatus()).workers(0).pid()};
+    std::map<pid_t, double> before;
+    for (const pid_t pid : parts) before[pid] = CpuSeconds(pid);
 
     std::atomic<int> next = 0;
     std::vector<std::jthread> threads(4);
@@ -71,18 +72,18 @@ class CostMeter {
         job.set_no_cache(no_cache);
         for (int i = next++; i < count; i = next++) {
           job.set_input_name(absl::StrCat(i, ".mlir"));
-          if (Must(client.Compile(job)).outcome() != v1::OUTCOME_OK) Die("a job failed");
+          MustCompile(client, job);
         }
       });
     }
     threads.clear();
 
-    std::string costs;
-    for (const auto& [name, pid] : parts) {
-      absl::StrAppendFormat(&costs, "%s%s %.2f", costs.empty() ? "" : ", ", name,
-                            (CpuSeconds(pid) - before[name]) * 1000 / count);
+    std::vector<std::string> row = {title};
+    for (const pid_t pid : parts) {
+      const double cost = (CpuSeconds(pid) - before[pid]) * 1000 / count;
+      row.push_back(absl::StrFormat("%.*f", count < 100 ? 0 : 2, cost));
     }
-    PrintRow("farm, ms of CPU a job, " + title, "", costs, "");
+    AddRow(kTable, row);
   }
 
  private:
@@ -91,7 +92,7 @@ class CostMeter {
 };
 
 void Costs(const Bench& bench) {
-  if (!TestFarm::CanRun()) return PrintRow("farm: HAProxy or Redis is not installed", "", "", "");
+  if (!TestFarm::CanRun()) return Skip("HAProxy or Redis is not installed");
   for (const auto& [work, count] :
        {std::pair(bench.small, 2'000), std::pair(bench.large.back(), 4)}) {
     CostMeter meter(work);
@@ -102,7 +103,7 @@ void Costs(const Bench& bench) {
   }
 }
 
-const BenchRegistration kHits(70, "cache", Hits);
+const BenchRegistration kHits(32, "cache", Hits);
 const BenchRegistration kCosts(71, "farm", Costs);
 
 }  // namespace

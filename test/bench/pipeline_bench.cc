@@ -6,7 +6,7 @@
 namespace mlird::testing {
 namespace {
 
-// The first column is the same job as a stock command line, which is not checked.
+// The peer is the same job as a stock command line, which is not checked.
 void CheckCost(const Bench& bench) {
   for (const std::string& pipeline :
        {bench.small.pipeline, std::string("builtin.module(func.func(canonicalize{top-down=false},"
@@ -16,11 +16,11 @@ void CheckCost(const Bench& bench) {
         Must(MakeSealedCommandJob({"mlir-opt", bench.small.file, "--pass-pipeline=" + pipeline}));
     const auto run = [&](v1::Job& job) {
       job.set_no_cache(true);
-      if (Must(bench.server.client().Compile(job)).outcome() != v1::OUTCOME_OK) Die("a job failed");
+      MustCompile(bench.server.client(), job);
     };
-    PrintRow(std::string("unchecked against checked, ") +
-                 (pipeline == bench.small.pipeline ? "plain" : "nested") + " pipeline",
-             TimeInTurns(41, 10, [&] { run(unchecked); }, [&] { run(checked); }));
+    AddCostRow(pipeline == bench.small.pipeline ? "The pipeline check, small module"
+                                                : "The same, with nests and options",
+               TimeInTurns(41, 10, [&] { run(unchecked); }, [&] { run(checked); }));
   }
 }
 

@@ -2,14 +2,15 @@
 
 #include <filesystem>
 
-#include "absl/strings/str_format.h"
-#include "lib/base/units.h"
 #include "mlird/jobs.h"
 #include "mlird/trace.h"
 #include "test/bench/bench.h"
 
 namespace mlird::testing {
 namespace {
+
+constexpr Table kTable = {"A full trace to a folder, against stock's tree printer (`trace`) ¹",
+                          "model | stock | mlird | stock's folder | on the wire | times smaller"};
 
 uint64_t FolderBytes(const std::string& folder) {
   uint64_t bytes = 0;
@@ -37,21 +38,21 @@ uint64_t WireBytes(Client& client, const Workload& work) {
 void Trace(const Bench& bench) {
   for (const Workload& work : bench.large) {
     const TempFolder folder;
-    const RunSpec stock = {.argv = {StockProgram("mlir-opt"), work.file,
-                                    "--pass-pipeline=" + work.pipeline, "--mlir-print-ir-after-all",
-                                    "--mlir-print-ir-tree-dir=" + folder / "stock"}};
+    RunSpec stock = StockRun(work);
+    stock.argv.insert(stock.argv.end(), {"--mlir-print-ir-after-all",
+                                         "--mlir-print-ir-tree-dir=" + folder / "stock"});
     const RunSpec ours = bench.server.Spec(
         {"mlird", "trace", work.file, "-p", work.pipeline, "--dir", folder / "ours"});
-    PrintRow(work.name + ", traced to a folder",
-             TimeInTurns(3, 1, [&] { MustRun(stock); }, [&] { MustRun(ours); }));
+    const Times times = TimeInTurns(1, 1, [&] { MustRun(stock); }, [&] { MustRun(ours); });
     const uint64_t on_disk = FolderBytes(folder / "stock");
     const uint64_t on_wire = WireBytes(bench.server.client(), work);
-    PrintRow(work.name + ", stock's folder beside the trace on the wire", FormatSize(on_disk),
-             FormatSize(on_wire), absl::StrFormat("%.1f", static_cast<double>(on_disk) / on_wire));
+    AddRow(kTable,
+           {work.name, FormatSeconds(times.peer), FormatSeconds(times.ours), FormatBytes(on_disk),
+            FormatBytes(on_wire), FormatRatio(static_cast<double>(on_disk) / on_wire)});
   }
 }
 
-const BenchRegistration kTrace(40, "trace", Trace);
+const BenchRegistration kTrace(52, "trace", Trace);
 
 }  // namespace
 }  // namespace mlird::testing
