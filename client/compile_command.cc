@@ -10,6 +10,7 @@
 #include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "lib/client/direct.h"
 #include "lib/job/crash_text.h"
 
 namespace mlird {
@@ -42,7 +43,7 @@ class CompileCommand : public Command {
     job.set_reproduce_failure(!reproducer_.empty());
     MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, invocation.host != nullptr
                                                      ? invocation.host->Compile(job)
-                                                     : client.Compile(job));
+                                                     : CompileOnce(client, job));
 
     if (!invocation.json) PrintJobMessages(result);
     MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(job, result));

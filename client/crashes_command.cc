@@ -21,7 +21,7 @@ class CrashesCommand : public Command {
     flags.Text("--reproducer", "FILE", &reproducer_,
                "For show and export: write the reproducer here");
     flags.Text("--toolchain", "NAME", &toolchain_,
-               "For replay: the compiler to use (default: MLIRD_TOOLCHAIN)");
+               "For replay: the compiler to use (default: MLIRD_TOOLCHAIN, or the crash's own)");
     flags.Switch("--all", &all_, "For rm: remove every crash that you can see");
   }
 

@@ -50,11 +50,13 @@ void Deliver(const v1::Job& job, v1::JobResult& result) {
 }
 
 absl::StatusOr<v1::JobResult> RunSealed(const ClientOptions& options,
-                                        const std::vector<std::string>& command) {
+                                        const std::vector<std::string>& command,
+                                        const std::string& called_as) {
   absl::StatusOr<v1::Job> job = MakeSealedCommandJob(command);
   if (!job.ok()) return AsUsageError(job.status());
   *job->mutable_streams() = DescribeStandardStreams();
   SetDropInOptions(*job);
+  job->set_called_as(called_as);
 
   Client& client = *new Client(options);  // Not worth closing.
   job->mutable_streams()->set_input_withheld(true);
@@ -71,14 +73,18 @@ absl::StatusOr<v1::JobResult> RunSealed(const ClientOptions& options,
 absl::StatusOr<v1::JobResult> Run(std::vector<std::string> command) {
   // The tool quotes its own name in messages, so it keeps the one that it was called by.
   if (command.empty()) command.emplace_back();
-  if (ToolOfProgram(command[0]) != ToolOfProgram(MLIRD_STOCK_TOOL)) command[0] = MLIRD_STOCK_TOOL;
+  v1::Job job;
+  if (ToolOfProgram(command[0]) != ToolOfProgram(MLIRD_STOCK_TOOL)) {
+    // The server knows whether that is the name of a toolchain.
+    const std::string name = std::exchange(command[0], MLIRD_STOCK_TOOL);
+    if (ToolOfProgram(MLIRD_STOCK_TOOL) == Tool::kOpt) job.set_called_as(name);
+  }
   MLIRD_ASSIGN_OR_RETURN(const ClientOptions options, ClientOptions::FromEnvironment());
 
-  v1::Job job;
   job.mutable_command()->Add(command.begin(), command.end());
   SetDropInOptions(job);
-  MLIRD_ASSIGN_OR_RETURN(std::optional<v1::JobResult> result, RunDirectly(options, std::move(job)));
-  if (!result) return RunSealed(options, command);
+  MLIRD_ASSIGN_OR_RETURN(std::optional<v1::JobResult> result, RunDirectly(options, job));
+  if (!result) return RunSealed(options, command, job.called_as());
   // The job wrote to this process's own streams. What comes here is the stack dump of a crash.
   WriteAll(STDERR_FILENO, result->error_output()).IgnoreError();
   return *std::move(result);

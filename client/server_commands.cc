@@ -92,7 +92,9 @@ class StatusCommand : public ServerCommand {
     absl::StrAppend(&text, "limits    ", FormatElapsed(FromProto(status.timeout())), " and ",
                     FormatSize(status.memory_limit_bytes()), " a job\n");
     for (const v1::WorkerStatus& worker : status.workers()) {
-      absl::StrAppendFormat(&text, "worker    %s %s, pid %d, %d restarts\n", worker.tool(),
+      const bool is_default = worker.toolchain().empty() || worker.toolchain() == "default";
+      absl::StrAppendFormat(&text, "worker    %s %s, pid %d, %d restarts\n",
+                            is_default ? worker.tool() : worker.toolchain() + ": MLIR",
                             worker.mlir_version(), worker.pid(), worker.restarts());
     }
     absl::StrAppend(&text, "you       ", status.caller(),

@@ -70,9 +70,19 @@ find_library(MLIRD_OPT_MAIN libMLIRMlirOptMain.a HINTS ${MLIRD_LLVM_LIB} REQUIRE
 file(GLOB mlir_archives ${MLIRD_LLVM_LIB}/libMLIR*.a)
 list(FILTER mlir_archives EXCLUDE REGEX "CAPI|TableGen|Tblgen|MlirOptMain")
 
+add_library(deps::mlir_headers INTERFACE IMPORTED)
+target_include_directories(deps::mlir_headers INTERFACE ${llvm_include})
+
+# libMLIR.so leaves out the test libraries. They come after it, and so add only what it lacks.
+find_library(MLIRD_SHARED_MLIR libMLIR.so HINTS ${MLIRD_LLVM_LIB} REQUIRED)
+find_library(MLIRD_SHARED_LLVM libLLVM.so HINTS ${MLIRD_LLVM_LIB} REQUIRED)
+add_library(deps::shared_mlir INTERFACE IMPORTED)
+target_link_libraries(deps::shared_mlir INTERFACE
+  ${MLIRD_SHARED_MLIR} ${MLIRD_SHARED_LLVM} ${mlir_archives})
+target_link_options(deps::shared_mlir INTERFACE LINKER:-z,now LINKER:--build-id=sha1)
+
 add_library(deps::mlir INTERFACE IMPORTED)
-target_include_directories(deps::mlir INTERFACE ${llvm_include})
-target_link_libraries(deps::mlir INTERFACE ${mlir_archives} ${llvm_archives} ${llvm_system_libraries} ffi)
+target_link_libraries(deps::mlir INTERFACE deps::mlir_headers ${mlir_archives} ${llvm_archives} ${llvm_system_libraries} ffi)
 # The stock tools accept the flags of all of libLLVM.so, and a flag exists only where the object
 # that defines it is linked.
 list(FILTER llvm_archives EXCLUDE REGEX "TableGen|Exegesis|CFIVerify|Debuginfod|OptDriver|Testing|LineEditor|FuzzerCLI")

@@ -1,12 +1,14 @@
 #include "server/cached_runner.h"
 
-#include <unistd.h>
+#include <fcntl.h>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/log.h"
 #include "lib/base/status_macros.h"
 #include "lib/cache/code_identity.h"
 #include "lib/cache/key.h"
+#include "lib/job/measurements.h"
+#include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 
 namespace mlird {
@@ -18,6 +20,7 @@ const char* ReasonToBypass(const v1::Job& job, const RunOptions& options) {
   if (!options.probes.empty() || options.task || options.fresh_worker) return "probed";
   if (job.no_cache()) return "no_cache";
   if (PrintsMeasurements(job)) return "measurements";
+  if (!NamedPlugins(StockArguments(job)).empty()) return "plugins";
   return nullptr;
 }
 
@@ -41,7 +44,8 @@ struct CachedRunner::Lookup {
   const v1::Job& job;
   JobSlot& slot;
   RunInSlot run;
-  std::string compiler;
+  // What `key` is of.
+  std::shared_ptr<const LoadedCode> code;
   std::string key;
 
   std::string flight() const {
@@ -54,13 +58,17 @@ absl::StatusOr<JobRun> CachedRunner::Run(const v1::Job& job, const Call& call,
                                          const RunOptions& options, RunInSlot run) {
   MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, runner_.Receive(job, call));
   const char* bypass = ReasonToBypass(job, options);
-  const std::string compiler = bypass == nullptr ? IdentityOf(job) : "";
+  MLIRD_ASSIGN_OR_RETURN(Worker::Process process, slot->ProcessFor(job));
+  const std::shared_ptr<const LoadedCode> code = std::exchange(process, nullptr)->code();
+  const std::string compiler = bypass == nullptr ? IdentityOf(code) : "";
   if (compiler.empty()) {
     cache_.CountNotCached(bypass == nullptr ? "unknown_compiler" : bypass);
     MLIRD_RETURN_IF_ERROR(slot->AwaitTurn());
     return run(*slot);
   }
-  const Lookup lookup = {job, *slot, run, compiler, CacheKey(compiler, job)};
+  // The toolchain's paths are in the result's stock command.
+  const Lookup lookup = {job, *slot, run, code,
+                         CacheKey(compiler + slot->toolchain().SerializeAsString(), job)};
   std::optional<v1::JobResult> found =
       cache_.Find(lookup.key, job, ResultCache::Reach::kDiskAndRedis);
   if (found) return Answer(*slot, *std::move(found));
@@ -103,8 +111,8 @@ absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
   cache_.CountMiss();
   if (run.result.outcome() != v1::OUTCOME_OK) {
     cache_.CountNotCached("unsuccessful");
-  } else if (IdentityOf(lookup.job) != lookup.compiler) {
-    cache_.CountNotCached("unknown_compiler");  // The worker died, and another build took over.
+  } else if (run.code != lookup.code || lookup.code->IsOutdated()) {
+    cache_.CountNotCached("unknown_compiler");  // Another build has taken over.
   } else {
     cache_.Insert(lookup.key, run.result, run.exit.limits.memory_bytes);
   }
@@ -124,22 +132,24 @@ JobRun CachedRunner::Answer(JobSlot& slot, v1::JobResult result) {
   return {.result = std::move(result)};
 }
 
-std::string CachedRunner::IdentityOf(const v1::Job& job) {
-  // The server puts a result together, so its own build counts too.
-  static const auto& server = *new absl::StatusOr<std::string>(CodeIdentity(getpid()));
-  Worker& worker = runner_.worker(ToolOfJob(job));
-  if (!server.ok() || !worker.Start().ok()) return "";
-  const Worker::Info info = worker.info();
-
-  const absl::MutexLock lock(&mutex_);
-  Compiler& known = compilers_[&worker];
-  if (known.pid != info.pid || known.restarts != info.restarts) {
-    const absl::StatusOr<std::string> identity = CodeIdentity(info.pid);
-    if (!identity.ok())
-      Log(absl::StrCat("not caching a worker's results: ", identity.status().message()));
-    known = {info.pid, info.restarts, identity.ok() ? *server + *identity : ""};
+std::string CachedRunner::IdentityOf(const std::shared_ptr<const LoadedCode>& code) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (const auto known = identities_.find(code); known != identities_.end()) return known->second;
   }
-  return known.identity;
+  // The server puts a result together, so its own build counts too.
+  std::vector<int> files = code->CompilerFiles();
+  const Descriptor server(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
+  files.push_back(server.get());
+  const absl::StatusOr<std::string> identity = CodeIdentity(files);
+  if (!identity.ok()) {
+    Log(absl::StrCat("not caching a worker's results: ", identity.status().message()));
+  }
+  // A file that was written over is no longer what the worker has loaded.
+  if (code->IsOutdated()) return "";
+  const absl::MutexLock lock(&mutex_);
+  std::erase_if(identities_, [](const auto& known) { return known.first.expired(); });
+  return identities_[code] = identity.value_or("");
 }
 
 }  // namespace mlird

@@ -31,15 +31,9 @@ class CachedRunner {
 
  private:
   struct Lookup;
-  struct Compiler {
-    // Of the worker process that `identity` is of.
-    pid_t pid = 0;
-    int restarts = 0;
-    std::string identity;
-  };
 
   // Empty if it cannot be told.
-  std::string IdentityOf(const v1::Job& job) ABSL_LOCKS_EXCLUDED(mutex_);
+  std::string IdentityOf(const std::shared_ptr<const LoadedCode>& code) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::StatusOr<JobRun> RunOnce(const Lookup& lookup);
   absl::StatusOr<JobRun> Lead(const Lookup& lookup);
   absl::StatusOr<JobRun> RunAndStore(const Lookup& lookup);
@@ -49,7 +43,8 @@ class CachedRunner {
   ResultCache cache_;
   Flights flights_;
   absl::Mutex mutex_;
-  std::map<const Worker*, Compiler> compilers_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::weak_ptr<const LoadedCode>, std::string, std::owner_less<>> identities_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace mlird

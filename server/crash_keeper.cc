@@ -86,7 +86,12 @@ class CrashStoreService final : public v1::CrashStoreService::Service {
   absl::Status Replay(const v1::StoredCrash& stored, const std::string& toolchain, const Call& call,
                       v1::CrashReplay& replay) {
     replay.set_verdict(v1::REPLAY_VERDICT_UNKNOWN);
-    const absl::StatusOr<Case> failing = CaseOf(stored.crash(), toolchain);
+    if (toolchain.empty() && !runner_.toolchains().Find(stored.toolchain()).ok()) {
+      replay.set_detail("its toolchain '" + stored.toolchain() + "' is gone; give --toolchain");
+      return absl::OkStatus();
+    }
+    const absl::StatusOr<Case> failing =
+        CaseOf(stored.crash(), toolchain.empty() ? stored.toolchain() : toolchain);
     if (stored.reproducer_bytes() == 0 || !failing.ok()) {
       replay.set_detail("it has no reproducer that can be run");
       return absl::OkStatus();
@@ -154,13 +159,13 @@ std::unique_ptr<grpc::Service> CrashKeeper::MakeService(const Gate& gate) {
   return std::make_unique<CrashStoreService>(engine_.runner(), store_, gate);
 }
 
-void CrashKeeper::AfterJob(JobSlot& slot, const v1::Job& job, JobRun& run) {
+void CrashKeeper::AfterJob(JobSlot& slot, const v1::Job& /*job*/, JobRun& run) {
   if (run.result.outcome() <= v1::OUTCOME_FAILED || run.result.crash().signature().empty()) return;
   if (engine_.settings().no_crash_store) return;
   // Lent, as its reproducers may be large.
   v1::StoredCrash seen = ToStored(std::move(*run.result.mutable_crash()), run.exit.limits);
-  seen.set_toolchain(job.toolchain().empty() ? "default" : job.toolchain());
-  seen.set_mlir_version(engine_.runner().worker(ToolOfJob(job)).info().mlir_version);
+  seen.set_toolchain(slot.toolchain().name());
+  seen.set_mlir_version(run.mlir_version);
   const absl::Status status = store_.Record(slot.caller().name, seen, absl::Now());
   *run.result.mutable_crash() = std::move(*seen.mutable_crash());
   if (!status.ok()) {

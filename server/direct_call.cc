@@ -12,9 +12,18 @@ namespace {
 
 absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller, int connection) {
   std::vector<Descriptor> descriptors;
-  MLIRD_RETURN_IF_ERROR(ReceiveStruct<char>(connection, &descriptors).status());
+  MLIRD_ASSIGN_OR_RETURN(const char greeting, ReceiveStruct<char>(connection, &descriptors));
   internal::DirectRequest request;
   MLIRD_RETURN_IF_ERROR(ReceiveFrame(connection, request).status());
+  // The client sends nothing more, so the connection turns readable only when it is gone.
+  const Call call = {.caller = caller,
+                     .connection = absl::StrCat("direct:", connection),
+                     .is_cancelled = [connection] { return IsReadable(connection); }};
+  if (greeting == kPlainGreeting) {
+    MLIRD_ASSIGN_OR_RETURN(JobRun run, engine.Run(request.job(), call));
+    return std::move(run.result);
+  }
+
   if (std::cmp_not_equal(descriptors.size(), request.descriptor_numbers_size())) {
     return absl::UnavailableError("the server is out of descriptors");
   }
@@ -24,10 +33,6 @@ absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller,
   for (int i = 0; i < request.descriptor_numbers_size(); ++i) {
     options.caller_descriptors->push_back({descriptors[i].get(), request.descriptor_numbers(i)});
   }
-  // The drop-in sends nothing more, so the connection turns readable only when it is gone.
-  const Call call = {.caller = caller,
-                     .connection = absl::StrCat("direct:", connection),
-                     .is_cancelled = [connection] { return IsReadable(connection); }};
   MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot,
                          engine.runner().Admit(request.job(), call));
   internal::DirectReply started;

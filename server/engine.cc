@@ -35,8 +35,8 @@ Engine::Engine(const Settings& settings, Lifetime& lifetime)
       lifetime_(lifetime),
       runner_({.slots = settings.jobs,
                .limits = settings.limits,
-               .opt_worker = settings.opt_worker,
-               .translate_worker = settings.translate_worker,
+               .cores = settings.cores,
+               .toolchains = settings.toolchains,
                .on_job_ended = [this](const JobSummary& job) { Record(job); }}) {
   if (!settings.no_cache)
     cached_runner_ = std::make_unique<CachedRunner>(runner_, CacheOptions(settings));

@@ -88,14 +88,13 @@ absl::Status IdleReducer::ReduceStored(const v1::StoredCrash& stored) {
   }
   MLIRD_ASSIGN_OR_RETURN(Case failing, CaseOf(paused_->best, stored.toolchain()));
 
-  JobRunner runner({.limits = own_limits,
-                    .opt_worker = settings.opt_worker,
-                    .translate_worker = settings.translate_worker});
+  JobRunner runner({.limits = own_limits, .toolchains = engine_.runner().toolchains().options()});
   // As for the job itself, only the server's own user can do without the kernel's seal.
   const Call call = {
       .caller = {.name = owner, .is_owner = owner == absl::StrCat("user:", getuid())},
       .is_cancelled = [this] { return MustGiveWay(); }};
   MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, runner.Admit(ToJob(failing), call));
+  MLIRD_RETURN_IF_ERROR(slot->Require(v1::CAPABILITY_REDUCE));
   const absl::Time start = absl::Now();
   absl::StatusOr<Reduced> reduced = Reduce(*slot, {.failing = std::move(failing),
 

@@ -81,8 +81,8 @@ class Collector : public prometheus::Collectable {
     }
     JobRunner& runner = engine_.runner();
     std::map<std::string, uint64_t> restarts;
-    for (const Tool tool : {Tool::kOpt, Tool::kTranslate}) {
-      restarts[ToolName(tool)] = runner.worker(tool).info().restarts;
+    for (const std::shared_ptr<Worker>& worker : runner.toolchains().AllWorkers()) {
+      restarts[ToolName(worker->tool())] += worker->restarts();
     }
     const JobQueue::Load load = runner.queue().load();
     std::vector<MetricFamily> families = {

@@ -44,8 +44,9 @@ class PipelineService final : public v1::PipelineService::Service {
 
  private:
   // Not through Engine::Run(): no pass runs, so there is nothing for other features to explain.
-  absl::StatusOr<JobRun> Run(const v1::Job& job, const Call& call, const RunOptions& options) {
+  absl::StatusOr<JobRun> Run(const v1::Job& job, const Call& call, RunOptions options) {
     MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, engine_.runner().Admit(job, call));
+    options.needs = v1::CAPABILITY_CHECK;
     return slot->Run(job, options);
   }
 

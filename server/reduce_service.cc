@@ -45,7 +45,7 @@ class ReduceService final : public v1::ReduceService::Service {
 
     MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, engine_.runner().Admit(job, call));
     const absl::Time start = absl::Now();
-    MLIRD_ASSIGN_OR_RETURN(JobRun run, engine_.Run(*slot, job));
+    MLIRD_ASSIGN_OR_RETURN(JobRun run, engine_.Run(*slot, job, {.needs = v1::CAPABILITY_REDUCE}));
     const v1::Crash& crash = run.result.crash();
     const bool is_crash = !goal && run.result.outcome() > v1::OUTCOME_FAILED;
     const bool is_stored = is_crash && !crash.id().empty();
@@ -73,7 +73,7 @@ class ReduceService final : public v1::ReduceService::Service {
                             .deadline = start + std::min(asked, server_limits.timeout),
                             .on_progress = send};
     if (is_crash && crash.reproducer().verified()) {
-      MLIRD_ASSIGN_OR_RETURN(order.head_start, CaseOf(crash, job.toolchain()));
+      MLIRD_ASSIGN_OR_RETURN(order.head_start, CaseOf(crash, slot->toolchain().name()));
     }
     MLIRD_ASSIGN_OR_RETURN(Reduced reduced, mlird::Reduce(*slot, order));
     if (is_stored && reduced.crash.reproducer().verified()) {

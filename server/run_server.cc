@@ -47,7 +47,7 @@ void PrepareProcess() {
 }
 
 absl::StatusOr<Listeners> Listen(Engine& engine, const Settings& settings) {
-  MLIRD_RETURN_IF_ERROR(engine.runner().worker(Tool::kOpt).Start());
+  MLIRD_RETURN_IF_ERROR(engine.runner().toolchains().opt().Current().status());
   Listeners listeners;
   for (const std::string& address : settings.addresses) {
     const std::optional<std::string> path = UnixSocketPath(address);

@@ -79,14 +79,16 @@ class ServerService final : public v1::ServerService::Service {
     for (const auto& [ending, count] : engine_.metrics().totals().jobs_by_ending) {
       (*status.mutable_finished_jobs())[ending] = count;
     }
-    for (const Tool tool : {Tool::kOpt, Tool::kTranslate}) {
-      const Worker::Info info = runner.worker(tool).info();
-      if (info.mlir_version.empty()) continue;
-      v1::WorkerStatus& worker = *status.add_workers();
-      worker.set_tool(ToolName(tool));
-      worker.set_mlir_version(info.mlir_version);
-      worker.set_pid(info.pid);
-      worker.set_restarts(info.restarts);
+    for (const std::shared_ptr<Worker>& worker : runner.toolchains().AllWorkers()) {
+      const Worker::Process process = worker->Running();
+      if (process == nullptr && worker->restarts() == 0) continue;
+      v1::WorkerStatus& entry = *status.add_workers();
+      entry.set_tool(ToolName(worker->tool()));
+      entry.set_toolchain(worker->toolchain().name());
+      entry.set_restarts(worker->restarts());
+      if (process == nullptr) continue;
+      entry.set_mlir_version(process->hello().mlir_version());
+      entry.set_pid(process->pid());
     }
     *status.mutable_cache() = engine_.cache_status();
     *status.mutable_timeout() = ToProto(runner.limits().timeout);

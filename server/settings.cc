@@ -10,12 +10,15 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/base/files.h"
 #include "lib/base/flags.h"
 #include "lib/base/installation.h"
 #include "lib/base/network.h"
 #include "lib/base/process.h"
+#include "lib/base/status_macros.h"
+#include "server/toolchain_file.h"
 
 namespace mlird {
 namespace {
@@ -44,7 +47,14 @@ uint64_t MemorySize() {
              : physical;
 }
 
-void AddFlags(Flags& flags, Settings& settings) {
+// The flags that Settings holds in another form.
+struct ToolchainFlags {
+  std::string worker;
+  std::vector<std::string> pairs;
+  std::string file;
+};
+
+void AddFlags(Flags& flags, Settings& settings, ToolchainFlags& toolchains) {
   Limits& limits = settings.limits;
   flags.List("--listen", "ADDRESS", &settings.addresses,
              "unix:PATH or HOST:PORT; may be repeated (default: this user's local socket)");
@@ -85,7 +95,11 @@ void AddFlags(Flags& flags, Settings& settings) {
   flags.Text("--metrics", "HOST:PORT", &settings.metrics_address,
              "Serve Prometheus metrics at /metrics");
   flags.Duration("--idle-timeout", &settings.idle_timeout, "Exit after this long without a job");
-  flags.Text("--worker", "PROGRAM", &settings.opt_worker,
+  flags.List("--toolchain", "NAME=PATH", &toolchains.pairs,
+             "Also offer this compiler, such as my-opt; may be repeated");
+  flags.Text("--toolchains", "FILE", &toolchains.file,
+             "Also offer the compilers in this JSON file, which can name plugins too");
+  flags.Text("--worker", "PROGRAM", &toolchains.worker,
              "The worker for mlir-opt jobs (default: mlird-worker, beside this program)");
   flags.Switch("--local", &settings.local, "For a client that starts this user's server");
 }
@@ -148,8 +162,46 @@ absl::Status Complete(Settings& settings) {
     settings.addresses = {"unix:" + home->socket()};
     settings.owner_only = true;
   }
+  return absl::OkStatus();
+}
+
+absl::Status CompleteToolchains(ToolchainFlags flags, Settings& settings) {
   std::error_code error;
-  settings.opt_worker = std::filesystem::absolute(settings.opt_worker, error);
+  Toolchains::Options& options = settings.toolchains;
+  const std::string folder = ProgramFolder() + "/";
+  options = {.opt_worker = folder + kOptWorkerProgram,
+             .translate_worker = folder + kTranslateWorkerProgram,
+             .shared_worker = folder + kSharedWorkerProgram};
+  if (!flags.worker.empty()) {
+    const std::string own =
+        std::exchange(options.opt_worker, std::filesystem::absolute(flags.worker, error));
+    // The shared worker would lack the other one's dialects.
+    if (!std::filesystem::equivalent(own, options.opt_worker, error)) options.shared_worker.clear();
+  }
+
+  if (settings.owner_only && flags.file.empty() && flags.pairs.empty()) {
+    settings.kept_toolchains_file = settings.state_folder + "/toolchains.json";
+    if (access(settings.kept_toolchains_file.c_str(), F_OK) == 0) {
+      flags.file = settings.kept_toolchains_file;
+    }
+  }
+  if (!flags.file.empty()) {
+    MLIRD_ASSIGN_OR_RETURN(options.others, ReadToolchainFile(flags.file));
+  }
+  for (const std::string& pair : flags.pairs) {
+    const auto [name, path] =
+        std::pair<std::string, std::string>(absl::StrSplit(pair, absl::MaxSplits('=', 1)));
+    if (path.empty()) {
+      return absl::InvalidArgumentError("--toolchain takes NAME=PATH, not '" + pair + "'");
+    }
+    if (std::ranges::count(options.others, name, &v1::Toolchain::name) > 0) {
+      return absl::InvalidArgumentError("two toolchains are named '" + name + "'");
+    }
+    v1::Toolchain& toolchain = options.others.emplace_back();
+    toolchain.set_name(name);
+    toolchain.set_program(std::filesystem::absolute(path, error));
+    MLIRD_RETURN_IF_ERROR(ValidateToolchain(toolchain));
+  }
   return absl::OkStatus();
 }
 
@@ -158,18 +210,20 @@ absl::Status Complete(Settings& settings) {
 std::variant<Settings, int> ParseSettings(const std::vector<std::string>& arguments) {
   Settings settings = {.jobs = CoreCount(),
                        .limits = {.timeout = absl::ZeroDuration(), .memory_bytes = 0},
-                       .opt_worker = ProgramFolder() + "/" + kOptWorkerProgram,
-                       .translate_worker = ProgramFolder() + "/" + kTranslateWorkerProgram};
+                       .cores = CoreCount()};
+  ToolchainFlags toolchains;
   bool version = false;
   Flags flags(kServerProgram, "Runs an mlird server in the foreground.", kExamples);
-  AddFlags(flags, settings);
+  AddFlags(flags, settings, toolchains);
   flags.Switch("--version", &version, "Print the version");
   if (const std::optional<int> exit_code = flags.Parse(arguments)) return *exit_code;
   if (version) {
     absl::PrintF("%s %s\n", kServerProgram, Version());
     return 0;
   }
-  if (const absl::Status status = Complete(settings); !status.ok()) {
+  absl::Status status = Complete(settings);
+  if (status.ok()) status = CompleteToolchains(std::move(toolchains), settings);
+  if (!status.ok()) {
     absl::FPrintF(stderr, "%s: error: %s\n", kServerProgram, status.message());
     return 2;
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/job/limits.h"
+#include "lib/scheduler/toolchains.h"
 
 namespace mlird {
 
@@ -17,8 +18,10 @@ struct Settings {
   bool owner_only = false;
   int64_t jobs = 1;
   Limits limits;
-  std::string opt_worker;
-  std::string translate_worker;
+  int64_t cores = 1;
+  Toolchains::Options toolchains;
+  // Where `mlird toolchains add` keeps them. Empty on a server that takes none that way.
+  std::string kept_toolchains_file;
 
   // Where the server keeps what outlives it. It may not exist yet.
   std::string state_folder;

@@ -68,8 +68,9 @@ absl::StatusOr<Caller> Identify(const grpc::ServerContext& context, const Settin
 
 absl::Status CheckExposure(Engine& engine, const std::string& address) {
   const Settings& settings = engine.settings();
-  if (const std::string error = engine.runner().worker(Tool::kOpt).info().seal_error;
-      !error.empty()) {
+  MLIRD_ASSIGN_OR_RETURN(const Worker::Process worker,
+                         engine.runner().toolchains().opt().Current());
+  if (const std::string& error = worker->hello().seal_error(); !error.empty()) {
     return absl::FailedPreconditionError(absl::StrCat(
         "will not listen on ", address, ", because it cannot seal jobs here: ", error));
   }

@@ -84,9 +84,9 @@ class BlameSum {
   std::map<std::tuple<uint32_t, std::string, std::string, std::string>, Sums> sums_;
 };
 
-RunOptions WithProbe(const google::protobuf::Message& probe,
+RunOptions WithProbe(v1::Capability needs, const google::protobuf::Message& probe,
                      std::function<void(const Any&)> on_extension) {
-  RunOptions options = {.on_extension = std::move(on_extension)};
+  RunOptions options = {.on_extension = std::move(on_extension), .needs = needs};
   options.probes.emplace_back().PackFrom(probe);
   return options;
 }
@@ -106,7 +106,8 @@ class TraceService final : public v1::TraceService::Service {
         if (response.has_ir()) writer->Write(response, grpc::WriteOptions().set_no_compression());
       };
       MLIRD_ASSIGN_OR_RETURN(
-          JobRun run, engine_.Run(request->job(), call, WithProbe(request->options(), relay)));
+          JobRun run, engine_.Run(request->job(), call,
+                                  WithProbe(v1::CAPABILITY_TRACE, request->options(), relay)));
       if (!request->with_output()) run.result.clear_output();
       v1::TraceResponse last;
       *last.mutable_result() = std::move(run.result);
@@ -122,7 +123,8 @@ class TraceService final : public v1::TraceService::Service {
         if (v1::ExportStepResponse sent; extension.UnpackTo(&sent)) *response = std::move(sent);
       };
       MLIRD_ASSIGN_OR_RETURN(JobRun run,
-                             engine_.Run(request->job(), call, WithProbe(request->point(), keep)));
+                             engine_.Run(request->job(), call,
+                                         WithProbe(v1::CAPABILITY_TRACE, request->point(), keep)));
       *response->mutable_result() = std::move(run.result);
       return absl::OkStatus();
     });
@@ -140,7 +142,8 @@ class TraceService final : public v1::TraceService::Service {
         if (v1::BlameResponse part; extension.UnpackTo(&part)) sum.Add(part);
       };
       MLIRD_ASSIGN_OR_RETURN(JobRun run,
-                             engine_.Run(request->job(), call, WithProbe(request->options(), add)));
+                             engine_.Run(request->job(), call,
+                                         WithProbe(v1::CAPABILITY_BLAME, request->options(), add)));
       *response->mutable_result() = std::move(run.result);
       sum.CopyTo(*response);
       return absl::OkStatus();

@@ -96,7 +96,7 @@ class UnixListener : public Listener {
     if (!spoke || !peer.ok()) return;
     Caller caller = CallerOf(peer->uid);
     if (engine_.settings().owner_only && !caller.is_owner) return;
-    if (first == kDirectGreeting) {
+    if (first == kDirectGreeting || first == kPlainGreeting) {
       if (caller.is_owner) ServeDirectCall(engine_, caller, connection.get());
       return;
     }

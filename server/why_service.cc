@@ -14,7 +14,8 @@ class WhyService final : public v1::WhyService::Service {
   grpc::Status Why(grpc::ServerContext* context, const v1::WhyRequest* request,
                    v1::WhyResponse* response) override {
     return gate_.Serve(context, [&](const Call& call) -> absl::Status {
-      MLIRD_ASSIGN_OR_RETURN(const RunOptions options, OptionsToAskWhy(*request));
+      MLIRD_ASSIGN_OR_RETURN(RunOptions options, OptionsToAskWhy(*request));
+      options.needs = v1::CAPABILITY_WHY;
       MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot,
                              engine_.runner().Admit(request->job(), call));
       MLIRD_ASSIGN_OR_RETURN(JobRun run, engine_.Run(*slot, request->job(), options));
@@ -35,7 +36,9 @@ class WhyFeature : public ServiceFeature<WhyService> {
   using ServiceFeature::ServiceFeature;
 
   void AfterJob(JobSlot& slot, const v1::Job& job, JobRun& run) override {
-    AddReasonsAsNotes(slot, job, run);
+    if (run.result.outcome() == v1::OUTCOME_FAILED && slot.Require(v1::CAPABILITY_WHY).ok()) {
+      AddReasonsAsNotes(slot, job, run);
+    }
   }
 };
 

@@ -29,6 +29,8 @@ std::string ProgramFolder() {
   return fs::read_symlink("/proc/self/exe", error).parent_path();
 }
 
+std::string LibraryFolder() { return fs::path(ProgramFolder()).parent_path() / "lib/mlird"; }
+
 std::string BuildStamp(const std::string& folder) {
   std::string stamp;
   for (const char* program : {kServerProgram, kOptWorkerProgram, kTranslateWorkerProgram}) {

@@ -12,11 +12,17 @@ namespace mlird {
 inline constexpr char kServerProgram[] = "mlird-server";
 inline constexpr char kOptWorkerProgram[] = "mlird-worker";
 inline constexpr char kTranslateWorkerProgram[] = "mlird-translate-worker";
+inline constexpr char kSharedWorkerProgram[] = "mlird-shared-worker";
+// These two are in LibraryFolder().
+inline constexpr char kPreloadLibrary[] = "libmlird-preload.so";
+inline constexpr char kHostLibrary[] = "libmlird-host.so";
 
 const char* Version();
 
 // The folder of the running program, with links resolved.
 std::string ProgramFolder();
+// The folder of mlird's own shared libraries.
+std::string LibraryFolder();
 
 // Changes whenever the server or a worker in `folder` is rebuilt or replaced.
 std::string BuildStamp(const std::string& folder);

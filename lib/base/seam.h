@@ -9,7 +9,21 @@
 #ifndef MLIRD_LIB_BASE_SEAM_H_
 #define MLIRD_LIB_BASE_SEAM_H_
 
+namespace mlird {
+
+// Each MLIRD_WRAP also puts one of these in the section "mlird_seams", for lib/zygote/imports.h.
+struct Seam {
+  void* wrapper;
+  const char* symbol;
+};
+
+}  // namespace mlird
+
 #define MLIRD_REAL(symbol) asm("__real_" symbol)
-#define MLIRD_WRAP(symbol) asm("__wrap_" symbol)
+#define MLIRD_WRAP(symbol)                        \
+  asm("__wrap_" symbol);                          \
+  asm(".pushsection .rodata\n1: .asciz \"" symbol \
+      "\"\n.popsection\n"                         \
+      ".pushsection mlird_seams,\"awR\"\n.balign 8\n.quad __wrap_" symbol ", 1b\n.popsection")
 
 #endif  // MLIRD_LIB_BASE_SEAM_H_

@@ -1,19 +1,8 @@
 #include "lib/cache/code_identity.h"
 
-#include <elf.h>
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <cstring>
-#include <filesystem>
-#include <set>
-
-#include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "lib/base/files.h"
+#include "lib/base/elf_file.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
 #include "lib/cache/sha256.h"
@@ -21,33 +10,21 @@
 namespace mlird {
 namespace {
 
-// A security update of one of these should not split a farm's cache.
-constexpr std::array kSystemLibraries = {"ld-linux", "libc.so",      "libm.so",      "libgcc_s.so",
-                                         "libz.so",  "libzstd.so",   "libstdc++.so", "libffi.so",
-                                         "libz3.so", "libresolv.so", "libnss_"};
-
-template <typename T>
-bool ReadAt(int fd, uint64_t offset, T& value) {
-  return pread(fd, &value, sizeof value, static_cast<off_t>(offset)) == sizeof value;
-}
-
 // Empty if there is none.
-std::string BuildId(int fd) {
-  Elf64_Ehdr file;
-  if (!ReadAt(fd, 0, file) || std::memcmp(file.e_ident, ELFMAG, SELFMAG) != 0) return "";
-  for (uint64_t i = 0; i < file.e_phnum; ++i) {
-    Elf64_Phdr segment;
-    if (!ReadAt(fd, file.e_phoff + i * sizeof segment, segment) || segment.p_type != PT_NOTE)
-      continue;
+std::string BuildId(const ElfFile& file) {
+  constexpr size_t kMaxIdBytes = 64;
+  for (const Elf64_Phdr& segment : file.Segments()) {
+    if (segment.p_type != PT_NOTE) continue;
     const uint64_t mask = segment.p_align == 8 ? 7 : 3;
-    Elf64_Nhdr note;
-    for (uint64_t at = segment.p_offset;
-         at < segment.p_offset + segment.p_filesz && ReadAt(fd, at, note);) {
+    for (uint64_t at = segment.p_offset; at < segment.p_offset + segment.p_filesz;) {
+      const std::vector<Elf64_Nhdr> notes = file.Read<Elf64_Nhdr>(at, 1);
+      if (notes.empty()) break;
+      const Elf64_Nhdr& note = notes[0];
       const uint64_t value = (at + sizeof note + note.n_namesz + mask) & ~mask;
-      std::array<char, 64> id;
       if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
-          note.n_descsz <= id.size() && ReadAt(fd, value, id)) {
-        return {id.data(), note.n_descsz};
+          note.n_descsz <= kMaxIdBytes) {
+        const std::vector<char> id = file.Read<char>(value, note.n_descsz);
+        return {id.begin(), id.end()};
       }
       at = (value + note.n_descsz + mask) & ~mask;
     }
@@ -55,14 +32,12 @@ std::string BuildId(int fd) {
   return "";
 }
 
-absl::StatusOr<std::string> FileIdentity(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.valid()) return absl::ErrnoToStatus(errno, "cannot read " + path);
-  if (std::string id = BuildId(file.get()); !id.empty()) return id;
+absl::StatusOr<std::string> FileIdentity(int fd) {
+  if (std::string id = BuildId(ElfFile(fd)); !id.empty()) return id;
   Sha256 hash;
   std::string block(kMiB, '\0');
-  while (const ssize_t count = read(file.get(), block.data(), block.size())) {
-    if (count < 0) return absl::ErrnoToStatus(errno, "cannot read " + path);
+  for (off_t at = 0; const ssize_t count = pread(fd, block.data(), block.size(), at); at += count) {
+    if (count < 0) return absl::ErrnoToStatus(errno, "cannot read a file of the compiler");
     hash.Add(absl::string_view(block.data(), count));
   }
   return hash.Finish();
@@ -70,31 +45,12 @@ absl::StatusOr<std::string> FileIdentity(const std::string& path) {
 
 }  // namespace
 
-absl::StatusOr<std::string> CodeIdentity(pid_t pid) {
-  const std::string process = absl::StrCat("/proc/", pid);
-  MLIRD_ASSIGN_OR_RETURN(const std::string program, FileIdentity(process + "/exe"));
-  MLIRD_ASSIGN_OR_RETURN(const std::string maps, ReadFile(process + "/maps"));
-  std::error_code error;
-  const std::string program_path = std::filesystem::read_symlink(process + "/exe", error);
-
-  std::set<std::string> parts = {program};
-  for (const absl::string_view line : absl::StrSplit(maps, '\n')) {
-    const size_t slash = line.find('/');
-    if (slash == absl::string_view::npos || !absl::StrContains(line.substr(0, slash), " r-xp "))
-      continue;
-    const std::string path(line.substr(slash));
-    const std::string name = path.substr(path.rfind('/') + 1);
-    if (path == program_path || std::ranges::any_of(kSystemLibraries, [&](const char* start) {
-          return name.starts_with(start);
-        })) {
-      continue;
-    }
-    // The name of one that was replaced ends in " (deleted)", which makes this fail.
-    MLIRD_ASSIGN_OR_RETURN(std::string library, FileIdentity(path));
-    parts.insert(std::move(library));
-  }
+absl::StatusOr<std::string> CodeIdentity(const std::vector<int>& files) {
   Sha256 hash;
-  for (const std::string& part : parts) hash.Add(part);
+  for (const int fd : files) {
+    MLIRD_ASSIGN_OR_RETURN(const std::string part, FileIdentity(fd));
+    hash.Add(part);
+  }
   return hash.Finish();
 }
 

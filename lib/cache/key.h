@@ -1,4 +1,4 @@
-// What a result depends on, and which jobs have a result worth keeping. Runs in the server.
+// What a result depends on. Runs in the server.
 
 #ifndef MLIRD_LIB_CACHE_KEY_H_
 #define MLIRD_LIB_CACHE_KEY_H_
@@ -15,9 +15,6 @@ inline constexpr size_t kCacheKeyLength = 64;
 // The SHA-256, in hexadecimal, of `compiler` and of every field of `job` but its limits and
 // `no_cache`. A field that is added to Job is covered without a change here.
 std::string CacheKey(absl::string_view compiler, const v1::Job& job);
-
-// Whether the job asks for timings or statistics, on its command line or in a response file.
-bool PrintsMeasurements(const v1::Job& job);
 
 }  // namespace mlird
 

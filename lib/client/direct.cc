@@ -6,6 +6,7 @@
 #include "lib/base/socket.h"
 #include "lib/base/status_macros.h"
 #include "lib/client/caller_process.h"
+#include "lib/client/connection.h"
 #include "lib/client/local_server.h"
 #include "lib/client/retry.h"
 #include "lib/wire/frames.h"
@@ -60,6 +61,26 @@ absl::StatusOr<std::optional<v1::JobResult>> RunDirectly(const ClientOptions& op
   if (!connection.is_own) return std::nullopt;
   MLIRD_ASSIGN_OR_RETURN(internal::DirectReply reply, NextReply(connection.socket.get()));
   return std::move(*reply.mutable_result());
+}
+
+absl::StatusOr<v1::JobResult> CompileOnce(Client& client, const v1::Job& job) {
+  const absl::StatusOr<ClientOptions>& options = client.connection().options();
+  if (!options.ok() || !UsesUnixSocket(*options) || job.has_open()) return client.Compile(job);
+  const absl::StatusOr<UnixConnection> connection = ConnectToUnixServer(*options);
+  if (!connection.ok() || !connection->is_own) return client.Compile(job);
+
+  // The request borrows the job, which may be hundreds of megabytes.
+  internal::DirectRequest request;
+  request.unsafe_arena_set_allocated_job(const_cast<v1::Job*>(&job));
+  const int socket = connection->socket.get();
+  const bool sent = SendStruct(socket, kPlainGreeting).ok() && SendFrame(socket, request).ok();
+  request.unsafe_arena_release_job();
+  if (!sent) return client.Compile(job);
+  absl::StatusOr<internal::DirectReply> reply = NextReply(socket);
+  // The server may be full, gone, or of a release that does not know the greeting.
+  if (absl::IsUnavailable(reply.status())) return client.Compile(job);
+  MLIRD_RETURN_IF_ERROR(reply.status());
+  return std::move(*reply->mutable_result());
 }
 
 }  // namespace mlird

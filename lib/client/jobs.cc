@@ -51,7 +51,8 @@ class Attacher {
       const bool is_stream = fs::is_fifo(status) && (named.option.empty() || named.option == "@");
       const bool is_input_folder =
           fs::is_directory(status) && (named.MayBeFolder() && !named.MayBeWritten());
-      if (!named.MayBeRead() || named.path == "-" || names_.contains(named.path) ||
+      if (!named.MayBeRead() || named.IsPlugin() || named.path == "-" ||
+          names_.contains(named.path) ||
           !(fs::is_regular_file(status) || is_stream || is_input_folder)) {
         continue;
       }

@@ -6,7 +6,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "lib/job/plugins.h"
 
 namespace mlird {
 namespace {
@@ -22,10 +24,13 @@ bool IsOutputFlag(absl::string_view option) {
          HasAny(option, {"output-file", "tree-dir", "-reproducer"});
 }
 
+bool IsPluginOption(absl::string_view option) { return IsPluginFlag(absl::StrCat("-", option)); }
+
 // The flags whose value people often give as the next word.
 bool TakesNextWord(absl::string_view flag) {
   if (flag == "run-reproducer" || flag == "mlir-pass-pipeline-local-reproducer") return false;
-  return IsOutputFlag(flag) || flag == "p" || flag == "pass-pipeline" || flag == "irdl-file";
+  return IsOutputFlag(flag) || flag == "p" || flag == "pass-pipeline" || flag == "irdl-file" ||
+         IsPluginOption(flag);
 }
 
 // Adds the items of a pass option's value, which starts `text`: a, "a b", {a b} or a list of those.
@@ -67,6 +72,8 @@ bool NamedPath::MayBeRead() const { return !IsOutputFlag(option); }
 bool NamedPath::MayBeWritten() const {
   return IsOutputFlag(option) || HasAny(option, {"filename", "output", "dump"});
 }
+
+bool NamedPath::IsPlugin() const { return IsPluginOption(option); }
 
 bool NamedPath::MayBeFolder() const { return HasAny(option, {"path", "dir", "librar", "dump"}); }
 

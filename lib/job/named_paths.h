@@ -18,6 +18,8 @@ struct NamedPath {
   bool MayBeRead() const;
   bool MayBeWritten() const;
   bool MayBeFolder() const;
+  // A plugin is loaded from the server's disk or not at all, so it does not travel with a job.
+  bool IsPlugin() const;
 };
 
 // `arguments` is without the program's name. A response file counts as a value of option "@".

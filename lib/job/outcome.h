@@ -12,8 +12,9 @@
 
 namespace mlird {
 
-// Why the server ended a child.
-enum class Stop { kNone, kCancelled, kTime, kMemory, kOutput };
+// Why the server ended a child. After kCopies, for too many copies of it or a stuck one, the job is
+// run again.
+enum class Stop { kNone, kCancelled, kTime, kMemory, kOutput, kCopies };
 
 struct ChildExit {
   Stop stop = Stop::kNone;

@@ -33,11 +33,6 @@ absl::Status ValidateForm(const v1::Job& job) {
   if (!job.pipeline().empty() || !job.flags().empty()) {
     return absl::InvalidArgumentError("a job has a pipeline or a command, not both");
   }
-  if (!ToolOfProgram(job.command(0))) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the command starts with ", Quoted(job.command(0)),
-                     ", and has to start with mlir-opt or mlir-translate"));
-  }
   if (job.has_open() && !job.files().empty()) {
     return absl::InvalidArgumentError("an open job reads its files itself, and is sent none");
   }
@@ -122,12 +117,9 @@ absl::Status ValidateJob(const v1::Job& job, const Limits& limits) {
     }
   }
   MLIRD_RETURN_IF_ERROR(ValidateName(job.input_name()));
+  MLIRD_RETURN_IF_ERROR(ValidateName(job.called_as()));
   MLIRD_RETURN_IF_ERROR(ValidateName(job.working_directory()));
   for (const v1::File& file : job.files()) MLIRD_RETURN_IF_ERROR(ValidateName(file.name()));
-  if (!job.toolchain().empty() && job.toolchain() != "default") {
-    return absl::NotFoundError(absl::StrCat("there is no toolchain ", Quoted(job.toolchain()),
-                                            "; this server has only 'default'"));
-  }
   return absl::OkStatus();
 }
 

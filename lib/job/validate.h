@@ -7,8 +7,8 @@
 
 namespace mlird {
 
-// InvalidArgument for a job that makes no sense, OutOfRange for one past `limits`, and NotFound for
-// an unknown toolchain. It does not look into the input or the pipeline: only a child does.
+// InvalidArgument for a job that makes no sense, and OutOfRange for one past `limits`. It does not
+// look into the input or the pipeline: only a child does.
 absl::Status ValidateJob(const v1::Job& job, const Limits& limits);
 
 }  // namespace mlird

@@ -1,6 +1,6 @@
-// Where probes attach to MLIR. The linker sends MLIR's own calls of these functions here, which
-// works because MLIR is linked from its static libraries. A member function is declared as a free
-// one with the object first, which is how the ABI passes it.
+// Where probes attach to MLIR. MLIR's own calls of these functions come here through the
+// linker or, where it is a shared library, through lib/zygote/imports.h. A member function is
+// declared as a free one with the object first, which is how the ABI passes it.
 
 #include <atomic>
 #include <mutex>
@@ -9,6 +9,7 @@
 #include "lib/probe/diagnostics.h"
 #include "lib/probe/input_text.h"
 #include "lib/probe/probe.h"
+#include "lib/probe/verify_aside.h"
 #include "lib/zygote/child.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -142,7 +143,17 @@ LogicalResult RealVerify(mlir::Operation* op, bool recursively)
 LogicalResult WrapVerify(mlir::Operation* op, bool recursively)
     MLIRD_WRAP("_ZN4mlir6verifyEPNS_9OperationEb");
 LogicalResult WrapVerify(mlir::Operation* op, bool recursively) {
-  return Watched(Activity::kVerify, op, [&] { return RealVerify(op, recursively); });
+  const auto verify = [&] { return RealVerify(op, recursively); };
+  return Watched(Activity::kVerify, op,
+                 [&] { return VerifyAside(op, verify) ? llvm::success() : verify(); });
+}
+
+bool RealHasThreads(mlir::MLIRContext& context)
+    MLIRD_REAL("_ZN4mlir11MLIRContext23isMultithreadingEnabledEv");
+bool WrapHasThreads(mlir::MLIRContext& context)
+    MLIRD_WRAP("_ZN4mlir11MLIRContext23isMultithreadingEnabledEv");
+bool WrapHasThreads(mlir::MLIRContext& context) {
+  return !IsVerifyingCopy() && RealHasThreads(context);
 }
 
 std::unique_ptr<llvm::Module> RealTranslate(mlir::Operation* op, llvm::LLVMContext& context,

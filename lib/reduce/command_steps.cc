@@ -1,4 +1,5 @@
 #include "absl/strings/str_join.h"
+#include "lib/job/plugins.h"
 #include "lib/pipeline/syntax.h"
 #include "lib/reduce/steps.h"
 
@@ -103,6 +104,10 @@ void ShrinkList(Search& search, std::vector<Item> Case::* list) {
                [&](size_t begin, size_t end) {
                  Case candidate = search.best();
                  std::vector<Item>& items = candidate.*list;
+                 // A toolchain loads its plugins unasked, and the reproducer's command would not.
+                 if constexpr (std::is_same_v<Item, std::string>) {
+                   if (std::any_of(&items[begin], &items[end - 1] + 1, IsPluginFlag)) return false;
+                 }
                  items.erase(items.begin() + begin, items.begin() + end);
                  return search.OfferCommand(std::move(candidate));
                });

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "lib/base/status_macros.h"
+#include "lib/job/plugins.h"
 #include "lib/reduce/steps.h"
 #include "mlird/internal/edit.pb.h"
 
@@ -39,6 +40,9 @@ absl::StatusOr<Edits> RunEditor(JobSlot& slot, Limits limits, const Case& failin
       std::min(limits.timeout, absl::Seconds(3 + failing.input.size() / kBytesPerSecond));
   v1::Job job;
   job.add_command(ToolName(Tool::kOpt));
+  for (const std::string& flag : failing.flags) {
+    if (IsPluginFlag(flag)) job.add_command(flag);
+  }
   job.set_input(failing.input);
   job.set_toolchain(failing.settings.toolchain());
   task.mutable_form()->set_no_implicit_module(HasFlag(failing, "no-implicit-module"));

@@ -1,4 +1,5 @@
-// The C library's file calls that LLVM makes, sent to VirtualFiles once a job is sealed.
+// The C library's file calls that LLVM and the C++ library make, sent to VirtualFiles once a job is
+// sealed.
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -7,6 +8,8 @@
 
 #include <cerrno>
 #include <climits>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "lib/base/seam.h"
@@ -78,6 +81,39 @@ int WrapFstat(int fd, struct stat* info) {
   return result;
 }
 
+// Programs that were built for an older C library.
+int WrapOldStat(int version, const char* path, struct stat* info) MLIRD_WRAP("__xstat");
+int WrapOldStat(int /*version*/, const char* path, struct stat* info) {
+  return WrapStat(path, info);
+}
+int WrapOldLstat(int version, const char* path, struct stat* info) MLIRD_WRAP("__lxstat");
+int WrapOldLstat(int /*version*/, const char* path, struct stat* info) {
+  return WrapLstat(path, info);
+}
+int WrapOldFstat(int version, int fd, struct stat* info) MLIRD_WRAP("__fxstat");
+int WrapOldFstat(int /*version*/, int fd, struct stat* info) { return WrapFstat(fd, info); }
+
+FILE* RealFopen(const char* path, const char* mode) MLIRD_REAL("fopen");
+FILE* WrapFopen(const char* path, const char* mode) MLIRD_WRAP("fopen");
+FILE* WrapFopen(const char* path, const char* mode) {
+  if (!files) return RealFopen(path, mode);
+  const bool only_reads = *mode == 'r' && strchr(mode, '+') == nullptr;
+  const int fd =
+      files->Open(path, (only_reads ? O_RDONLY : O_RDWR) | (*mode == 'w' ? O_CREAT | O_TRUNC : 0) |
+                            (*mode == 'a' ? O_CREAT | O_APPEND : 0));
+  return fd < 0 ? nullptr : fdopen(fd, only_reads ? "r" : "r+");
+}
+
+FILE* WrapFopen64(const char* path, const char* mode) MLIRD_WRAP("fopen64");
+FILE* WrapFopen64(const char* path, const char* mode) { return WrapFopen(path, mode); }
+
+int RealFclose(FILE* stream) MLIRD_REAL("fclose");
+int WrapFclose(FILE* stream) MLIRD_WRAP("fclose");
+int WrapFclose(FILE* stream) {
+  if (files && fflush(stream) == 0) files->BeforeClose(fileno(stream));
+  return RealFclose(stream);
+}
+
 int RealIsatty(int fd) MLIRD_REAL("isatty");
 int WrapIsatty(int fd) MLIRD_WRAP("isatty");
 int WrapIsatty(int fd) { return IsPretendTerminal(fd) ? 1 : RealIsatty(fd); }
@@ -123,6 +159,13 @@ char* WrapRealpath(const char* path, char* buffer) {
   struct stat info = {};
   if (files->Stat(path, &info) != 0) return nullptr;
   return CopyPath(*path == '/' ? path : files->working_directory() + "/" + path, buffer, PATH_MAX);
+}
+
+// What _FORTIFY_SOURCE makes of it, for a buffer of PATH_MAX bytes.
+char* WrapCheckedRealpath(const char* path, char* buffer, size_t size) MLIRD_WRAP("__realpath_chk");
+char* WrapCheckedRealpath(const char* path, char* buffer, size_t size) {
+  if (size < PATH_MAX) abort();
+  return WrapRealpath(path, buffer);
 }
 
 DIR* RealOpendir(const char* path) MLIRD_REAL("opendir");

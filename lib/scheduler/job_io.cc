@@ -6,9 +6,12 @@
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/job/command.h"
+#include "lib/job/plugins.h"
+#include "lib/scheduler/worker.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
 
@@ -34,9 +37,41 @@ bool Mentions(const v1::Diagnostic& diagnostic, const std::filesystem::path& nam
 
 }  // namespace
 
-absl::Status JobIo::Prepare() {
-  run_.arguments = StockArguments(job_);
-  request_.mutable_argv()->Add(run_.arguments.begin(), run_.arguments.end());
+void JobIo::SetArguments(const v1::Toolchain& toolchain, bool is_as_is) {
+  std::vector<std::string>& arguments = run_.arguments;
+  arguments = WithoutOwnPlugins(StockArguments(job_), toolchain);
+  run_.plugins = NamedPlugins(arguments);
+  if (!job_.has_open()) request_.mutable_plugins()->Add(run_.plugins.begin(), run_.plugins.end());
+
+  // The tool quotes its own name in messages, so it keeps the one that it was called by.
+  const std::string& program = toolchain.program();
+  if (job_.command().empty() && !program.empty()) arguments[0] = program;
+  if (std::filesystem::path(job_.called_as()).filename() == toolchain.name()) {
+    arguments[0] = job_.called_as();
+  }
+  request_.mutable_argv()->Add(arguments.begin(), arguments.end());
+  if (toolchain.name() != kDefaultToolchain) {
+    arguments[0] = program.empty() ? ToolName(Tool::kOpt) : program;
+  }
+  for (const std::string& flag : PluginFlags(toolchain)) {
+    arguments.push_back(flag);
+    if (is_as_is) request_.add_argv(flag);
+  }
+}
+
+// A worker with probes does this itself, when it opens a file as MLIR.
+absl::string_view JobIo::Tidied(absl::string_view contents) const {
+  return run_.was_probed || job_.streams().stock() ? contents
+                                                   : absl::StripPrefix(contents, "\xEF\xBB\xBF");
+}
+
+absl::Status JobIo::Prepare(const v1::Toolchain& toolchain, bool is_as_is) {
+  run_.was_probed = !is_as_is;
+  if (is_as_is && !job_.streams().stock() &&
+      (job_.input().starts_with("\xFF\xFE") || job_.input().starts_with("\xFE\xFF"))) {
+    return absl::InvalidArgumentError("the input is UTF-16; save it as UTF-8");
+  }
+  SetArguments(toolchain, is_as_is);
   if (job_.emit() >= v1::EMIT_LLVM) request_.add_argv("-o=/dev/null");
   if (job_.command().empty()) request_.set_pipeline_argument(kPipelineArgument);
   request_.set_working_directory(job_.working_directory());
@@ -60,7 +95,8 @@ absl::Status JobIo::Prepare() {
   return absl::OkStatus();
 }
 
-absl::Status JobIo::Bundle(const std::string& name, const std::string& contents, bool is_folder) {
+absl::Status JobIo::Bundle(const std::string& name, absl::string_view contents, bool is_folder) {
+  contents = Tidied(contents);
   internal::BundledFile& file = *request_.add_files();
   file.set_name(name);
   file.set_is_folder(is_folder);
@@ -72,7 +108,7 @@ absl::Status JobIo::Bundle(const std::string& name, const std::string& contents,
 
 absl::Status JobIo::CreateStreams() {
   absl::string_view input;
-  if (InputIsStandard(job_)) input = job_.input();
+  if (InputIsStandard(job_)) input = Tidied(job_.input());
   if (job_.streams().input_withheld()) input = kInputBait;
   MLIRD_ASSIGN_OR_RETURN(input_, CreateMemoryFile(input));
   MLIRD_ASSIGN_OR_RETURN(output_, CreateMemoryFile());

@@ -20,7 +20,9 @@ class JobIo {
   JobIo(const v1::Job& job, const RunOptions& options, JobRun& run)
       : job_(job), options_(options), run_(run) {}
 
-  absl::Status Prepare();
+  // `toolchain` is that of the child's worker, which `is_as_is` or has loaded its plugins.
+  absl::Status Prepare(const v1::Toolchain& toolchain, bool is_as_is);
+  void AllowVerifyingAside() { request_.set_verify_aside(true); }
   absl::Status SendTo(int channel) const;
 
   // Takes an event that was `size` bytes long, other than `returned`.
@@ -33,7 +35,9 @@ class JobIo {
   uint64_t output_bytes() const;
 
  private:
-  absl::Status Bundle(const std::string& name, const std::string& contents, bool is_folder);
+  void SetArguments(const v1::Toolchain& toolchain, bool is_as_is);
+  absl::string_view Tidied(absl::string_view contents) const;
+  absl::Status Bundle(const std::string& name, absl::string_view contents, bool is_folder);
   absl::Status CreateStreams();
   void Pass(int fd, int number);
   void ExplainMissingFiles();

@@ -2,12 +2,15 @@
 #define MLIRD_LIB_SCHEDULER_RUN_OPTIONS_H_
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "google/protobuf/any.pb.h"
 #include "lib/job/outcome.h"
+#include "lib/scheduler/loaded_code.h"
+#include "mlird/v1/toolchain_service.pb.h"
 
 namespace mlird {
 
@@ -33,16 +36,24 @@ struct RunOptions {
 
   // Forks the child from a newly started worker, which has another address layout.
   bool fresh_worker = false;
+
+  // The run is refused if the toolchain lacks this.
+  v1::Capability needs = v1::CAPABILITY_UNSPECIFIED;
 };
 
 // What came of one child.
 struct JobRun {
   v1::JobResult result;
   ChildExit exit;
-  // The command line that ran, with the pipeline as the child finally had it.
+  // The command line that does the job without mlird, with the pipeline as the child finally had
+  // it.
   std::vector<std::string> arguments;
-  // The worker's program, in which the child's addresses are.
-  std::string program;
+  // Where the child's addresses are: in the worker's code, or in a plugin that the job loaded.
+  std::shared_ptr<const LoadedCode> code;
+  std::vector<std::string> plugins;
+  std::string mlir_version;
+  // If not, its flight record has stacks but no steps.
+  bool was_probed = true;
   std::vector<google::protobuf::Any> extensions;
 };
 

@@ -2,12 +2,18 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "absl/strings/str_cat.h"
 #include "lib/base/socket.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "lib/job/capabilities.h"
+#include "lib/job/measurements.h"
+#include "lib/job/plugins.h"
 #include "lib/job/validate.h"
 #include "lib/scheduler/job_io.h"
+#include "lib/scheduler/process_usage.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
 #include "lib/wire/zygote_protocol.h"
@@ -17,6 +23,19 @@ namespace {
 
 // For a job whose worker died under it.
 constexpr int kMaxAttempts = 3;
+// Below this, a job's verifier is seldom worth a child that may fork.
+constexpr size_t kMinBytesToVerifyAside = 64 * kKiB;
+
+absl::string_view MajorVersion(const WorkerProcess& process) {
+  const absl::string_view version = process.hello().mlir_version();
+  return version.substr(0, version.find('.'));
+}
+
+// Whether a child that verified aside may have ended otherwise than the stock tool would have.
+bool IsInDoubt(const ChildExit& exit) {
+  if (exit.returned || exit.stop == Stop::kTime) return false;
+  return exit.stop == Stop::kMemory || exit.stop == Stop::kCopies || exit.record->open_checks != 0;
+}
 
 Limits LimitsOf(const v1::Job& job, Limits limits) {
   if (const absl::Duration timeout = FromProto(job.timeout()); timeout > absl::ZeroDuration()) {
@@ -56,7 +75,10 @@ absl::Status Follow(const ChildProcess& child, Watchdog::Guard& guard, JobIo& io
   }
 
   const absl::StatusOr<ChildEnded> ended = ReceiveStruct<ChildEnded>(child.leash.get());
-  if (!ended.ok()) return absl::UnavailableError("the job's worker died");
+  if (!ended.ok()) {
+    kill(-child.pid, SIGKILL);  // What the child has started, as its worker would have.
+    return absl::UnavailableError("the job's worker died");
+  }
   exit.wait_status = ended->wait_status;
   exit.record = std::make_unique<FlightRecord>();
   if (pread(child.flight_record.get(), exit.record.get(), sizeof(FlightRecord), 0) < 0) {
@@ -67,8 +89,12 @@ absl::Status Follow(const ChildProcess& child, Watchdog::Guard& guard, JobIo& io
 
 }  // namespace
 
-JobSlot::JobSlot(JobRunner& runner, Caller caller, std::unique_ptr<JobQueue::Ticket> ticket)
-    : runner_(runner), caller_(std::move(caller)), ticket_(std::move(ticket)) {}
+JobSlot::JobSlot(JobRunner& runner, Caller caller, std::unique_ptr<JobQueue::Ticket> ticket,
+                 std::shared_ptr<Worker> worker)
+    : runner_(runner),
+      caller_(std::move(caller)),
+      ticket_(std::move(ticket)),
+      worker_(std::move(worker)) {}
 
 JobSlot::~JobSlot() {
   runner_.options_.on_job_ended({.id = ending_ == "refused" ? 0 : id(),
@@ -98,10 +124,64 @@ void JobSlot::Answer(v1::JobResult& result) {
   *result.mutable_run_time() = ToProto(absl::Now() - start_);
 }
 
+Worker& JobSlot::WorkerFor(Tool tool) const {
+  return tool == Tool::kOpt ? *worker_ : runner_.toolchains_.translate();
+}
+
+absl::StatusOr<Worker::Process> JobSlot::ProcessFor(Tool tool) {
+  if (tool == Tool::kOpt && process_ != nullptr && !process_->IsDead()) return process_;
+  return WorkerFor(tool).Current([this] { return IsCancelled(); });
+}
+
+absl::StatusOr<Worker::Process> JobSlot::ProcessFor(const v1::Job& job) {
+  MLIRD_ASSIGN_OR_RETURN(Worker::Process process, ProcessFor(ToolOfJob(job)));
+  if (ToolOfJob(job) == Tool::kOpt || worker_->is_default()) return process;
+  MLIRD_ASSIGN_OR_RETURN(const Worker::Process opt, ProcessFor(Tool::kOpt));
+  if (MajorVersion(*opt) == MajorVersion(*process)) return process;
+  return absl::FailedPreconditionError(absl::StrCat(
+      "toolchain '", toolchain().name(), "' has no mlir-translate, and mlird's own is of MLIR ",
+      MajorVersion(*process), "; for that one, use the toolchain 'default'"));
+}
+
+absl::Status JobSlot::Require(v1::Capability capability) {
+  if (capability == v1::CAPABILITY_UNSPECIFIED) return absl::OkStatus();
+  MLIRD_ASSIGN_OR_RETURN(const Worker::Process process, ProcessFor(Tool::kOpt));
+  if (process->Has(capability)) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat("toolchain '", toolchain().name(), "' cannot ",
+                                                    CapabilityText(capability), ", because ",
+                                                    process->hello().lack_reason()));
+}
+
+absl::Status JobSlot::CheckToolchain(const v1::Job& job, const RunOptions& options) {
+  if (!caller_.is_owner &&
+      !NamedPlugins(WithoutOwnPlugins(StockArguments(job), toolchain())).empty()) {
+    return absl::PermissionDeniedError(
+        "only the server's own user may load a plugin; its administrator can offer one as a "
+        "toolchain, and 'mlird toolchains' lists those");
+  }
+  if (job.emit() >= v1::EMIT_LLVM) MLIRD_RETURN_IF_ERROR(Require(v1::CAPABILITY_EMIT));
+  return Require(options.needs);
+}
+
+// Only a job that can be run again unseen, and that does not time itself.
+bool JobSlot::MayVerifyAside(const v1::Job& job, const RunOptions& options) const {
+  return ending_.empty() && !job.has_open() && options.probes.empty() && !options.task &&
+         job.ByteSizeLong() >= kMinBytesToVerifyAside && ToolOfJob(job) == Tool::kOpt &&
+         runner_.IdleCores() > 0 && CanListCopies() && !PrintsMeasurements(job);
+}
+
 absl::StatusOr<JobRun> JobSlot::Run(const v1::Job& job, const RunOptions& options) {
   MLIRD_RETURN_IF_ERROR(runner_.Check(job, caller_));
+  if (absl::Status able = CheckToolchain(job, options); !able.ok()) {
+    if (ending_.empty()) ending_ = "refused";
+    return able;
+  }
   const absl::Time start = absl::Now();
-  absl::StatusOr<JobRun> run = RunWithRetries(job, options);
+  const bool verify_aside = MayVerifyAside(job, options);
+  absl::StatusOr<JobRun> run = RunWithRetries(job, options, verify_aside);
+  if (verify_aside && run.ok() && IsInDoubt(run->exit)) {
+    run = RunWithRetries(job, options, /*verify_aside=*/false);
+  }
   if (ending_.empty() && !absl::IsCancelled(run.status())) {
     ending_ = run.ok() ? OutcomeLabel(run->result.outcome()) : "lost";
     if (run.ok() && run->result.needs_input()) ending_ = "needs_input";
@@ -114,33 +194,45 @@ absl::StatusOr<JobRun> JobSlot::Run(const v1::Job& job, const RunOptions& option
   return run;
 }
 
-absl::StatusOr<JobRun> JobSlot::RunWithRetries(const v1::Job& job, const RunOptions& options) {
-  Worker& usual = runner_.worker(ToolOfJob(job));
-  std::optional<Worker> fresh;
-  if (options.fresh_worker) fresh.emplace(usual.program());
+absl::StatusOr<JobRun> JobSlot::RunWithRetries(const v1::Job& job, const RunOptions& options,
+                                               bool verify_aside) {
+  const auto run_once = [&](bool& may_repeat) -> absl::StatusOr<JobRun> {
+    MLIRD_ASSIGN_OR_RETURN(Worker::Process process, ProcessFor(job));
+    if (ToolOfJob(job) == Tool::kOpt) process_ = process;
+    // After a rebuild, a new process would be another compiler.
+    if (options.fresh_worker && !process->code()->IsOutdated()) {
+      MLIRD_ASSIGN_OR_RETURN(
+          process, WorkerFor(ToolOfJob(job)).StartAnother([this] { return IsCancelled(); }));
+    }
+    if (process->is_as_is() && (options.task || !options.probes.empty())) {
+      return absl::FailedPreconditionError(process->hello().lack_reason());
+    }
+    return RunChild(*process, job, options, verify_aside && !process->is_as_is(), may_repeat);
+  };
   for (int attempt = 1;; ++attempt) {
     if (IsCancelled()) return absl::CancelledError(absl::StrCat("job ", id(), " was cancelled"));
     bool may_repeat = true;
-    absl::StatusOr<JobRun> run = RunChild(fresh ? *fresh : usual, job, options, may_repeat);
+    absl::StatusOr<JobRun> run = run_once(may_repeat);
     if (absl::IsCancelled(run.status())) continue;
     if (!absl::IsUnavailable(run.status()) || !may_repeat || attempt == kMaxAttempts) return run;
   }
 }
 
-absl::StatusOr<JobRun> JobSlot::RunChild(Worker& worker, const v1::Job& job,
-                                         const RunOptions& options, bool& may_repeat) {
+absl::StatusOr<JobRun> JobSlot::RunChild(WorkerProcess& process, const v1::Job& job,
+                                         const RunOptions& options, bool verify_aside,
+                                         bool& may_repeat) {
   const bool sealed = !job.has_open();
-  JobRun run;
-  run.program = worker.program();
+  if (const std::string& error = process.hello().seal_error();
+      !error.empty() && !caller_.is_owner) {
+    return absl::FailedPreconditionError("this server cannot seal jobs: " + error);
+  }
+  JobRun run = {.code = process.code(), .mlir_version = process.hello().mlir_version()};
   run.exit.limits = LimitsOf(job, runner_.limits());
   JobIo io(job, options, run);
-  MLIRD_RETURN_IF_ERROR(io.Prepare());
-  MLIRD_ASSIGN_OR_RETURN(const ChildProcess child, worker.TakeChild(sealed));
-  if (sealed && !caller_.is_owner) {
-    if (const std::string error = worker.info().seal_error; !error.empty()) {
-      return absl::FailedPreconditionError("this server cannot seal jobs: " + error);
-    }
-  }
+  MLIRD_RETURN_IF_ERROR(io.Prepare(WorkerFor(ToolOfJob(job)).toolchain(), process.is_as_is()));
+  Sealing sealing = verify_aside ? Sealing::kSealedButForks : Sealing::kSealed;
+  if (!sealed || !run.plugins.empty()) sealing = Sealing::kNotYet;
+  MLIRD_ASSIGN_OR_RETURN(const ChildProcess child, process.TakeChild(sealing));
 
   Watchdog::Terms terms = {.limits = run.exit.limits,
                            .sealed = sealed,
@@ -150,11 +242,15 @@ absl::StatusOr<JobRun> JobSlot::RunChild(Worker& worker, const v1::Job& job,
   if (options.caller_descriptors) {
     terms.on_waiting = [this](bool waiting) { ticket_->SetLending(waiting); };
   }
+  if (sealing == Sealing::kSealedButForks) {
+    io.AllowVerifyingAside();
+    terms.idle_cores = [this] { return runner_.IdleCores(); };
+  }
   {
     Watchdog::Guard guard(runner_.watchdog_, child, std::move(terms));
     MLIRD_RETURN_IF_ERROR(io.SendTo(child.channel.get()));
     may_repeat = sealed && !options.on_extension;
-    if (!options.fresh_worker) worker.ForkSpare(sealed);
+    if (!options.fresh_worker && !verify_aside) process.ForkSpare(sealing);
     MLIRD_RETURN_IF_ERROR(Follow(child, guard, io, run.exit));
     run.exit.stop = guard.stop();
   }
@@ -164,6 +260,10 @@ absl::StatusOr<JobRun> JobSlot::RunChild(Worker& worker, const v1::Job& job,
   if (run.exit.stop == Stop::kNone && io.output_bytes() > run.exit.limits.output_bytes) {
     run.exit.stop = Stop::kOutput;
   }
+  if (uint32_t count = 0; verify_aside && pread(child.flight_record.get(), &count, sizeof count,
+                                                offsetof(FlightRecord, verified_aside)) > 0) {
+    run.result.set_verified_aside(count);
+  }
   ClassifyOutcome(run.exit, run.result);
   MLIRD_RETURN_IF_ERROR(io.Collect());
   return run;
@@ -172,8 +272,12 @@ absl::StatusOr<JobRun> JobSlot::RunChild(Worker& worker, const v1::Job& job,
 JobRunner::JobRunner(Options options)
     : options_(std::move(options)),
       queue_(options_.slots, options_.limits),
-      opt_worker_(options_.opt_worker),
-      translate_worker_(options_.translate_worker) {}
+      toolchains_(options_.toolchains) {}
+
+int64_t JobRunner::IdleCores() const {
+  const JobQueue::Load load = queue_.load();
+  return load.waiting > 0 ? 0 : std::max<int64_t>(0, options_.cores - load.running);
+}
 
 absl::Status JobRunner::Check(const v1::Job& job, const Caller& caller) const {
   if (job.has_open() && !caller.is_owner) {
@@ -183,15 +287,28 @@ absl::Status JobRunner::Check(const v1::Job& job, const Caller& caller) const {
   return ValidateJob(job, limits());
 }
 
+absl::StatusOr<std::unique_ptr<JobSlot>> JobRunner::MakeSlot(const v1::Job& job, const Call& call) {
+  MLIRD_RETURN_IF_ERROR(Check(job, call.caller));
+  MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Worker> worker, toolchains_.Choose(job));
+  MLIRD_ASSIGN_OR_RETURN(auto ticket, queue_.Receive(call, Describe(job), job.ByteSizeLong()));
+  return std::unique_ptr<JobSlot>(
+      new JobSlot(*this, call.caller, std::move(ticket), std::move(worker)));
+}
+
 absl::StatusOr<std::unique_ptr<JobSlot>> JobRunner::Receive(const v1::Job& job, const Call& call) {
-  absl::Status checked = Check(job, call.caller);
-  absl::StatusOr<std::unique_ptr<JobQueue::Ticket>> ticket =
-      checked.ok() ? queue_.Receive(call, Describe(job), job.ByteSizeLong()) : std::move(checked);
-  if (!ticket.ok()) {
+  absl::StatusOr<std::unique_ptr<JobSlot>> slot = MakeSlot(job, call);
+  if (!slot.ok()) {
     options_.on_job_ended({.caller = call.caller.name, .ending = "refused"});
-    return ticket.status();
+    return slot;
   }
-  return std::unique_ptr<JobSlot>(new JobSlot(*this, call.caller, *std::move(ticket)));
+  // Before the job takes a slot, so that a toolchain that is slow to start holds up no other.
+  absl::Status started = (*slot)->ProcessFor(job).status();
+  if (started.ok()) return slot;
+  if (!absl::IsCancelled(started)) (*slot)->ending_ = "refused";
+  // A client would try an unavailable one again and again.
+  return absl::IsUnavailable(started) && !(*slot)->worker_->is_default()
+             ? absl::FailedPreconditionError(started.message())
+             : started;
 }
 
 absl::StatusOr<std::unique_ptr<JobSlot>> JobRunner::Admit(const v1::Job& job, const Call& call) {

@@ -14,8 +14,8 @@
 #include "lib/job/command.h"
 #include "lib/scheduler/queue.h"
 #include "lib/scheduler/run_options.h"
+#include "lib/scheduler/toolchains.h"
 #include "lib/scheduler/watchdog.h"
-#include "lib/scheduler/worker.h"
 
 namespace mlird {
 
@@ -34,7 +34,8 @@ struct JobSummary {
 };
 
 // The right to run children, one at a time, until this is destroyed. The first is the job itself;
-// more can follow to explain it, without another wait in the queue. Not thread-safe.
+// more can follow to explain it, without another wait in the queue. All are of the admitted job's
+// toolchain, and of the build that ran the first. Not thread-safe.
 class JobSlot {
  public:
   ~JobSlot();
@@ -50,6 +51,12 @@ class JobSlot {
   // Ends the job with a result that another run made, and gives that this job's id and times.
   void Answer(v1::JobResult& result);
 
+  // An error that says why, if the toolchain lacks `capability`.
+  absl::Status Require(v1::Capability capability);
+  // The process that would run `job` now.
+  absl::StatusOr<Worker::Process> ProcessFor(const v1::Job& job);
+  const v1::Toolchain& toolchain() const { return worker_->toolchain(); }
+
   uint64_t id() const { return ticket_->id(); }
   const Caller& caller() const { return caller_; }
   bool IsCancelled() const { return ticket_->IsCancelled(); }
@@ -57,15 +64,24 @@ class JobSlot {
  private:
   friend class JobRunner;
 
-  JobSlot(JobRunner& runner, Caller caller, std::unique_ptr<JobQueue::Ticket> ticket);
-  absl::StatusOr<JobRun> RunWithRetries(const v1::Job& job, const RunOptions& options);
+  JobSlot(JobRunner& runner, Caller caller, std::unique_ptr<JobQueue::Ticket> ticket,
+          std::shared_ptr<Worker> worker);
+  Worker& WorkerFor(Tool tool) const;
+  absl::StatusOr<Worker::Process> ProcessFor(Tool tool);
+  absl::Status CheckToolchain(const v1::Job& job, const RunOptions& options);
+  bool MayVerifyAside(const v1::Job& job, const RunOptions& options) const;
+  absl::StatusOr<JobRun> RunWithRetries(const v1::Job& job, const RunOptions& options,
+                                        bool verify_aside);
   // Sets `may_repeat` to whether running the job again after an error would do no harm.
-  absl::StatusOr<JobRun> RunChild(Worker& worker, const v1::Job& job, const RunOptions& options,
-                                  bool& may_repeat);
+  absl::StatusOr<JobRun> RunChild(WorkerProcess& process, const v1::Job& job,
+                                  const RunOptions& options, bool verify_aside, bool& may_repeat);
 
   JobRunner& runner_;
   const Caller caller_;
   const std::unique_ptr<JobQueue::Ticket> ticket_;
+  const std::shared_ptr<Worker> worker_;
+  // That of `worker_`, from the first child on.
+  Worker::Process process_;
   absl::Time start_ = absl::Now();
   std::string ending_;
   bool cached_ = false;
@@ -77,8 +93,9 @@ class JobRunner {
   struct Options {
     int64_t slots = 1;
     Limits limits;
-    std::string opt_worker;
-    std::string translate_worker;
+    // Those that no job has can verify for one.
+    int64_t cores = 1;
+    Toolchains::Options toolchains;
     std::function<void(const JobSummary&)> on_job_ended = [](const JobSummary&) {};
   };
 
@@ -92,17 +109,18 @@ class JobRunner {
 
   const Limits& limits() const { return options_.limits; }
   JobQueue& queue() { return queue_; }
-  Worker& worker(Tool tool) { return tool == Tool::kOpt ? opt_worker_ : translate_worker_; }
+  Toolchains& toolchains() { return toolchains_; }
 
  private:
   friend class JobSlot;
 
   absl::Status Check(const v1::Job& job, const Caller& caller) const;
+  absl::StatusOr<std::unique_ptr<JobSlot>> MakeSlot(const v1::Job& job, const Call& call);
+  int64_t IdleCores() const;
 
   const Options options_;
   JobQueue queue_;
-  Worker opt_worker_;
-  Worker translate_worker_;
+  Toolchains toolchains_;
   Watchdog watchdog_;
 };
 

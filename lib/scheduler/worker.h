@@ -1,73 +1,59 @@
 #ifndef MLIRD_LIB_SCHEDULER_WORKER_H_
 #define MLIRD_LIB_SCHEDULER_WORKER_H_
 
-#include <sys/types.h>
-
+#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <thread>
-#include <vector>
 
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
-#include "lib/base/descriptor.h"
+#include "lib/job/command.h"
+#include "lib/scheduler/worker_process.h"
 
 namespace mlird {
 
-// The server's ends of a child that waits for its job. Destroying this kills the child.
-struct ChildProcess {
-  pid_t pid = 0;
-  Descriptor leash;
-  Descriptor channel;
-  Descriptor flight_record;
-};
+inline constexpr char kDefaultToolchain[] = "default";
 
-// A worker's parent process, started on first use and again whenever it dies. While jobs keep
-// coming, it has a spare child forked and sealed ahead, so that a job waits for neither.
-// Thread-safe. Runs in the server.
+// One program of a toolchain. Its process is started on first use, and again when it dies or its
+// files change. An older process lives as long as a job holds it. Thread-safe. Runs in the server.
 class Worker {
  public:
-  struct Info {
-    // Zero while there is no process.
-    pid_t pid = 0;
-    int restarts = 0;
-    std::string mlir_version;
-    // Why its children are not sealed by the kernel, or empty if they are.
-    std::string seal_error;
-  };
+  using Process = std::shared_ptr<WorkerProcess>;
+  using IsCancelled = std::function<bool()>;
 
-  explicit Worker(std::string program) : program_(std::move(program)) {}
+  Worker(v1::Toolchain toolchain, Tool tool, std::string program);
   ~Worker();
 
-  // Starts the process if there is none. The error has what it printed.
-  absl::Status Start() ABSL_LOCKS_EXCLUDED(mutex_);
+  // The process that runs what is on disk now.
+  absl::StatusOr<Process> Current(const IsCancelled& is_cancelled = [] { return false; })
+      ABSL_LOCKS_EXCLUDED(mutex_);
+  // One for the caller alone, with an address layout of its own.
+  absl::StatusOr<Process> StartAnother(const IsCancelled& is_cancelled) const;
+  // Null if there is none. It never waits.
+  Process Running() const ABSL_LOCKS_EXCLUDED(mutex_);
 
-  absl::StatusOr<ChildProcess> TakeChild(bool sealed) ABSL_LOCKS_EXCLUDED(mutex_);
+  // Where no process is running, it asks one that it starts just for this.
+  v1::ToolchainStatus Describe(const IsCancelled& is_cancelled) const;
 
-  // Asks for a child for a later TakeChild(), and does not wait for it.
-  void ForkSpare(bool sealed) ABSL_LOCKS_EXCLUDED(mutex_);
-
+  const v1::Toolchain& toolchain() const { return toolchain_; }
+  bool is_default() const { return toolchain_.name() == kDefaultToolchain; }
+  Tool tool() const { return tool_; }
   const std::string& program() const { return program_; }
-  Info info() const ABSL_LOCKS_EXCLUDED(mutex_);
+  // How often its process died.
+  int restarts() const ABSL_LOCKS_EXCLUDED(mutex_);
 
  private:
-  struct Spare {
-    ChildProcess child;
-    bool sealed;
-    absl::Time forked;
-  };
-
-  absl::Status EnsureRunning() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::StatusOr<ChildProcess> RequestChild(bool sealed) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Supervise() ABSL_LOCKS_EXCLUDED(mutex_);
 
+  const v1::Toolchain toolchain_;
+  const Tool tool_;
   const std::string program_;
   mutable absl::Mutex mutex_;
-  // The parent sends nothing after its greeting, so this turns readable only when it dies.
-  Descriptor control_ ABSL_GUARDED_BY(mutex_);
-  Info info_ ABSL_GUARDED_BY(mutex_);
-  std::vector<Spare> spares_ ABSL_GUARDED_BY(mutex_);
+  Process process_ ABSL_GUARDED_BY(mutex_);
+  bool is_starting_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::CondVar started_;
+  int restarts_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Notification stopping_;
   std::thread supervisor_{[this] { Supervise(); }};
 };

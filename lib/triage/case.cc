@@ -10,6 +10,7 @@
 #include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/named_paths.h"
+#include "lib/job/plugins.h"
 #include "mlird/internal/replay.pb.h"
 
 namespace mlird {
@@ -175,6 +176,23 @@ absl::Status SpellPipeline(JobSlot& slot, Case& failing) {
   return absl::OkStatus();
 }
 
+// Makes the command work from any folder.
+void NameToolchain(const JobSlot& slot, Case& failing) {
+  failing.program = slot.toolchain().program();
+  if (slot.caller().is_owner) {
+    for (std::string& flag : failing.flags) {
+      const size_t value = flag.find('=') + 1;
+      if (!IsPluginFlag(flag) || !absl::StrContains(flag, '/')) continue;
+      const fs::path folder = failing.settings.working_directory();
+      flag.replace(value, std::string::npos, (folder / flag.substr(value)).lexically_normal());
+    }
+    return;
+  }
+  // One from a response file was not loaded, and must not be when the server's user replays this.
+  std::erase_if(failing.flags, IsPluginFlag);
+  std::ranges::move(PluginFlags(slot.toolchain()), std::back_inserter(failing.flags));
+}
+
 // The stock tools take no byte-order mark, and no UTF-16.
 absl::Status TidyInput(JobSlot& slot, Case& failing) {
   const std::string& input = failing.input;
@@ -205,8 +223,8 @@ absl::StatusOr<Case> MakeCase(JobSlot& slot, const v1::Job& job, const JobRun& r
   }
   failing.input = *input;
   for (const NamedPath& named : FindNamedPaths(words)) {
-    if (named.MayBeRead() && files.Find(named.path) == nullptr && named.MayBeFolder() &&
-        !named.MayBeWritten()) {
+    if (named.MayBeRead() && !named.IsPlugin() && files.Find(named.path) == nullptr &&
+        named.MayBeFolder() && !named.MayBeWritten()) {
       files.AddFolder(named.path);
     }
   }
@@ -216,7 +234,7 @@ absl::StatusOr<Case> MakeCase(JobSlot& slot, const v1::Job& job, const JobRun& r
   v1::Job& settings = failing.settings;
   *settings.mutable_timeout() = job.timeout();
   settings.set_memory_limit_bytes(job.memory_limit_bytes());
-  settings.set_toolchain(job.toolchain());
+  settings.set_toolchain(slot.toolchain().name());
   settings.set_working_directory(files.folder());
   const v1::Stage stage = run.result.crash().stage();
   if (job.emit() >= v1::EMIT_LLVM &&
@@ -225,8 +243,9 @@ absl::StatusOr<Case> MakeCase(JobSlot& slot, const v1::Job& job, const JobRun& r
     settings.set_target(job.target());
     settings.set_optimization_level(job.optimization_level());
   }
+  if (failing.tool == Tool::kOpt) NameToolchain(slot, failing);
   MLIRD_RETURN_IF_ERROR(TidyInput(slot, failing));
-  MLIRD_RETURN_IF_ERROR(SpellPipeline(slot, failing));
+  if (run.was_probed) MLIRD_RETURN_IF_ERROR(SpellPipeline(slot, failing));
   if (failing.pipeline == "any()" || failing.pipeline == "builtin.module()") failing.pipeline = "";
   return failing;
 }

@@ -14,6 +14,8 @@ namespace mlird {
 // It holds all that it reads, and so can be run sealed, again and again.
 struct Case {
   Tool tool = Tool::kOpt;
+  // What a reproducer's command starts with. Empty: the tool's own name.
+  std::string program;
   // One word each, as "--flag" or "--flag=value". They name no input, output or pipeline.
   std::vector<std::string> flags;
   // The value of --pass-pipeline, or empty for none.

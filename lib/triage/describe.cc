@@ -26,11 +26,25 @@ const LazyRE2 kFailedCheck = {
 std::string PatternOf(const Step& step, const JobRun& run) {
   if (step.pattern_address == 0) return "";
   if (step.pattern_address == kPatternIsCopied) return ValidUtf8(step.copied_pattern.Get());
-  return ValidUtf8(ReadProgramBytes(run.program, step.pattern_address - run.exit.record->load_bias,
+  return ValidUtf8(ReadProgramBytes(run.code->Find(run.code->program_name()),
+                                    step.pattern_address - run.exit.record->load_bias,
                                     std::min<size_t>(step.pattern_size, kMaxPatternBytes)));
 }
 
+// For a program that is served as it is, and so records no steps.
+v1::Stage StageOf(const Stack& stack) {
+  static const LazyRE2 kVerifier = {.pattern_ = R"(^(mlir::verify$|OperationVerifier::))"};
+  static const LazyRE2 kPass = {.pattern_ =
+                                    R"(^mlir::(detail::OpToOpPassAdaptor|PassManager)::run)"};
+  static const LazyRE2 kParser = {.pattern_ = R"(^mlir::(parse(Asm)?SourceFile|readBytecodeFile))"};
+  if (stack.Has(*kVerifier)) return v1::STAGE_VERIFY;
+  if (stack.Has(*kPass)) return v1::STAGE_PASS;
+  if (stack.Has(*kParser)) return v1::STAGE_PARSE;
+  return stack.Has(*kPrinter) ? v1::STAGE_PRINT : v1::STAGE_UNSPECIFIED;
+}
+
 v1::Stage StageOf(const Site& site, const JobRun& run) {
+  if (!run.was_probed) return site.stack ? StageOf(*site.stack) : v1::STAGE_UNSPECIFIED;
   const FlightRecord& record = *run.exit.record;
   const Step* step = site.steps.empty() ? nullptr : &site.steps.back();
   // The driver prints outside any step, and --mlir-print-ir-* between two passes.

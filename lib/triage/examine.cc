@@ -82,7 +82,8 @@ class Examiner {
         timeout_(run.exit.limits.timeout),
         is_error_(run.result.outcome() == v1::OUTCOME_FAILED),
         is_hang_(run.exit.stop == Stop::kTime),
-        was_stopped_(run.exit.stop != Stop::kNone) {
+        was_stopped_(run.exit.stop != Stop::kNone),
+        was_probed_(run.was_probed) {
     const absl::Duration run_time = FromProto(run.result.run_time());
     // Some is left for ending the last replay, and for the answer's way to the caller.
     deadline_ =
@@ -107,7 +108,7 @@ class Examiner {
       whole_.settings.clear_target();
       whole_.settings.clear_optimization_level();
     }
-    std::optional<v1::Reproducer> smaller = FindSmaller();
+    std::optional<v1::Reproducer> smaller = was_probed_ ? FindSmaller() : std::nullopt;
     v1::Reproducer whole = VerifyWhole(smaller.has_value());
     if (smaller) *crash.mutable_whole_reproducer() = whole;
     *crash.mutable_reproducer() = smaller ? *std::move(smaller) : std::move(whole);
@@ -125,7 +126,7 @@ class Examiner {
 
   absl::StatusOr<JobRun> Replay(const Case& failing, absl::Duration timeout, bool fresh = false) {
     RunOptions options = {.fresh_worker = fresh};
-    if (is_error_) {
+    if (is_error_ && was_probed_) {
       internal::ReplayRequest request;
       request.set_stop_at_failure(true);
       options.probes.emplace_back().PackFrom(request);
@@ -332,6 +333,7 @@ class Examiner {
   const bool is_error_;
   const bool is_hang_;
   const bool was_stopped_;
+  const bool was_probed_;
 
   const v1::Crash* crash_ = nullptr;
   std::vector<Step> steps_;

@@ -34,7 +34,8 @@ std::string OnOneLine(const std::string& word) {
 }
 
 void SetCommand(const Case& failing, v1::Reproducer& reproducer) {
-  reproducer.add_command(ToolName(failing.tool));
+  const bool is_stock = failing.program.empty() || failing.tool != Tool::kOpt;
+  reproducer.add_command(is_stock ? ToolName(failing.tool) : OnOneLine(failing.program));
   reproducer.add_command("%s");
   for (const std::string& flag : failing.flags) reproducer.add_command(OnOneLine(flag));
   if (!failing.pipeline.empty()) {
@@ -101,10 +102,10 @@ v1::Reproducer ToReproducer(const Case& failing) {
 
 absl::StatusOr<Case> FromReproducer(const v1::Reproducer& reproducer) {
   const auto& command = reproducer.command();
-  const std::optional<Tool> tool = command.empty() ? std::nullopt : ToolOfProgram(command[0]);
-  if (!tool) return absl::InvalidArgumentError("the reproducer has no command");
+  if (command.empty()) return absl::InvalidArgumentError("the reproducer has no command");
 
-  Case failing = {.tool = *tool,
+  Case failing = {.tool = ToolOfProgram(command[0]).value_or(Tool::kOpt),
+                  .program = command[0],
                   .input = reproducer.contents(),
                   .files = {reproducer.files().begin(), reproducer.files().end()}};
   auto pipe = std::ranges::find(command, "|");

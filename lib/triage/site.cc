@@ -36,7 +36,8 @@ StepId OldestLeaf(const FlightRecord& record, StepKind preferred) {
 
 // Finds the thread that kept a stopped job busy: of those at work, the one that has been in its
 // step longest.
-StepId TakeBusyStack(const FlightRecord& record, const std::string& program, Site& site) {
+StepId TakeBusyStack(const JobRun& run, Site& site) {
+  const FlightRecord& record = *run.exit.record;
   std::vector<const RecordedStack*> threads;
   for (const RecordedStack& recorded : record.stacks) {
     if (&recorded != record.stacks && recorded.depth > 0) threads.push_back(&recorded);
@@ -45,7 +46,7 @@ StepId TakeBusyStack(const FlightRecord& record, const std::string& program, Sit
     return IsRunning(record, thread->step) ? record.steps[thread->step].serial : UINT64_MAX;
   });
   for (const RecordedStack* thread : threads) {
-    if (Stack stack(record, *thread, program); !stack.IsIdle()) {
+    if (Stack stack(run, *thread); !stack.IsIdle()) {
       site.stack = std::move(stack);
       return thread->step;
     }
@@ -60,10 +61,10 @@ Site FindSite(const JobRun& run) {
   Site site;
   StepId id = 0;
   if (run.exit.stop != Stop::kNone) {
-    id = TakeBusyStack(record, run.program, site);
+    id = TakeBusyStack(run, site);
   } else if (record.failure != Failure::kNone) {
     id = record.stacks[0].step;
-    site.stack.emplace(record, record.stacks[0], run.program);
+    site.stack.emplace(run, record.stacks[0]);
   }
   // A thread of the pool has no step of its own while it does a share of a pass or of the verifier.
   if (!IsRunning(record, id)) {

@@ -1,11 +1,14 @@
 #include "lib/triage/stack.h"
 
+#include <fcntl.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "lib/base/installation.h"
 #include "lib/job/crash_text.h"
 #include "lib/triage/symbols.h"
 #include "lib/wire/fields.h"
@@ -52,15 +55,34 @@ std::pair<size_t, size_t> FindCycle(const std::vector<Entry>& entries, size_t fi
   return best;
 }
 
+// A stripped program names only the functions that it exports.
+std::string NameOf(const v1::Frame& frame) {
+  return frame.function().empty() ? absl::StrCat(frame.module(), "+0x", absl::Hex(frame.offset()))
+                                  : frame.function();
+}
+
+// A child only names its libraries, and so cannot make the server read a file of its choice. A job
+// with plugins is that of the server's own user.
+std::map<uint64_t, std::string> FunctionsIn(const std::string& module, const JobRun& run,
+                                            const std::set<uint64_t>& offsets) {
+  for (const std::filesystem::path plugin : run.plugins) {
+    if (plugin.filename() != module) continue;
+    const std::filesystem::path path = run.exit.record->folder.Get() / plugin;
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    return FindFunctions(file.get(), offsets);
+  }
+  return FindFunctions(run.code->Find(module), offsets);
+}
+
 }  // namespace
 
-Stack::Stack(const FlightRecord& record, const RecordedStack& recorded,
-             const std::string& program) {
+Stack::Stack(const JobRun& run, const RecordedStack& recorded) {
+  const FlightRecord& record = *run.exit.record;
   constexpr uint32_t kKept = RecordedStack::kInner + RecordedStack::kOuter;
   const uint32_t kept = std::min(recorded.depth, kKept);
   omitted_ = recorded.depth - kept;
 
-  const std::string program_name = ValidUtf8(std::filesystem::path(program).filename().string());
+  const std::string program_name = ValidUtf8(run.code->program_name());
   std::vector<Entry> entries(kept);
   std::map<std::string, std::set<uint64_t>> offsets;
   for (uint32_t i = 0; i < kept; ++i) {
@@ -70,22 +92,23 @@ Stack::Stack(const FlightRecord& record, const RecordedStack& recorded,
       return one.start <= address && address < one.end;
     });
     Entry& entry = entries[i];
-    entry.is_in_program = library == std::end(record.libraries);
-    entry.frame.set_module(entry.is_in_program ? program_name : ValidUtf8(library->name.Get()));
-    entry.frame.set_offset(address - (entry.is_in_program ? record.load_bias : library->load_bias));
+    const bool is_in_program = library == std::end(record.libraries);
+    entry.frame.set_module(is_in_program ? program_name : ValidUtf8(library->name.Get()));
+    entry.frame.set_offset(address - (is_in_program ? record.load_bias : library->load_bias));
+    entry.is_in_compiler = !IsSystemLibrary(entry.frame.module());
     offsets[entry.frame.module()].insert(entry.frame.offset());
   }
 
   std::map<std::string, std::map<uint64_t, std::string>> functions;
   for (const auto& [module, wanted] : offsets) {
-    functions[module] =
-        FindFunctions(module == program_name ? program : FindLoadedLibrary(module), wanted);
+    functions[module] = FunctionsIn(module, run, wanted);
   }
   for (uint32_t i = 0; i < kept; ++i) {
     Entry& entry = entries[i];
     entry.frame.set_function(ValidUtf8(functions[entry.frame.module()][entry.frame.offset()]));
     entry.short_name = ShortFunctionName(entry.frame.function());
-    if (RE2::PartialMatch(entry.short_name, *kOwnFrame)) continue;
+    if (RE2::PartialMatch(entry.short_name, *kOwnFrame) || entry.frame.module() == kHostLibrary)
+      continue;
     (omitted_ == 0 || i < RecordedStack::kInner ? inner_ : outer_).push_back(std::move(entry));
   }
 }
@@ -100,7 +123,7 @@ bool Stack::Has(const RE2& pattern, size_t depth) const {
 
 bool Stack::IsIdle() const {
   for (const Entry& entry : inner_) {
-    if (!entry.is_in_program || entry.short_name.starts_with("std::")) continue;
+    if (!entry.is_in_compiler || entry.short_name.starts_with("std::")) continue;
     return RE2::PartialMatch(entry.short_name, *kWaiting) ||
            absl::StrContains(entry.short_name, "llvm_thread_join");
   }
@@ -153,14 +176,14 @@ std::vector<std::string> Stack::Culprits() const {
   for (const Entry& entry : inner_) {
     if (culprits.size() == kMaxCulprits || specific == kMaxSpecific) break;
     // Which memcpy the C library runs depends on the processor, and how deep a walk is on the IR.
-    if (entry.frame.function().empty() || !entry.is_in_program ||
+    if (!entry.is_in_compiler ||
         absl::StartsWith(entry.frame.function(), "void mlir::detail::walk<") ||
         absl::StartsWith(entry.frame.function(), "mlir::WalkResult mlir::detail::walk<") ||
-        std::ranges::count(culprits, entry.frame.function()) > 0) {
+        std::ranges::count(culprits, NameOf(entry.frame)) > 0) {
       continue;
     }
     if (RE2::PartialMatch(entry.short_name, *kHandOver)) break;
-    culprits.push_back(entry.frame.function());
+    culprits.push_back(NameOf(entry.frame));
     if (!RE2::PartialMatch(entry.short_name, *kAccessor)) ++specific;
   }
   return culprits;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/wire/flight_record.h"
+#include "lib/scheduler/run_options.h"
 #include "mlird/v1/crash.pb.h"
 
 namespace re2 {
@@ -18,8 +18,8 @@ namespace mlird {
 // One thread's stack, innermost first, without the frames that mlird itself adds.
 class Stack {
  public:
-  // `program` is the path of the worker that made the record.
-  Stack(const FlightRecord& record, const RecordedStack& recorded, const std::string& program);
+  // `recorded` is in the flight record of `run`.
+  Stack(const JobRun& run, const RecordedStack& recorded);
 
   // Whether one of the innermost `depth` functions has a match for `pattern` in its short name.
   bool Has(const re2::RE2& pattern, size_t depth = SIZE_MAX) const;
@@ -46,7 +46,8 @@ class Stack {
   struct Entry {
     v1::Frame frame;
     std::string short_name;
-    bool is_in_program = false;
+    // As opposed to the system's libraries.
+    bool is_in_compiler = false;
   };
 
   std::vector<Entry> inner_;

@@ -10,18 +10,13 @@
 
 namespace mlird {
 
-// The demangled name of the function at each address of `program`, or an empty one. The addresses
+// The demangled name of the function at each address of `file`, or an empty one. The addresses
 // are the file's own, before any relocation. Addresses that were not asked for before cost one pass
 // over the symbol table, which is not kept.
-std::map<uint64_t, std::string> FindFunctions(const std::string& program,
-                                              const std::set<uint64_t>& addresses);
+std::map<uint64_t, std::string> FindFunctions(int file, const std::set<uint64_t>& addresses);
 
 // Empty if the file holds nothing at that address.
-std::string ReadProgramBytes(const std::string& program, uint64_t address, size_t size);
-
-// The path of a shared library, such as "libc.so.6", if this process has it loaded. A child only
-// names its libraries, and so cannot make the server read a file of its choice.
-std::string FindLoadedLibrary(const std::string& name);
+std::string ReadProgramBytes(int file, uint64_t address, size_t size);
 
 }  // namespace mlird
 

@@ -1,8 +1,8 @@
 // What the server and a worker's parent say to each other. No job's data passes here, so the next
 // child cannot inherit any.
 //
-// The parent's control socket is its descriptor kControlDescriptor. On it, the parent sends a
-// WorkerHello frame, and from then on receives ForkRequests.
+// The parent's control socket is its descriptor kControlDescriptor. On it, the parent receives a
+// v1::Toolchain frame, sends a WorkerHello frame, and from then on receives ForkRequests.
 //
 // Each child has a leash, a packet socket between the server and the parent. The parent sends a
 // ChildStarted on it, and later a ChildEnded. The server sends the numbers of signals, as int32_t,
@@ -20,12 +20,31 @@ namespace mlird {
 inline constexpr char kWorkerVariable[] = "MLIRD_WORKER";
 inline constexpr int kControlDescriptor = 3;
 
+// A program with mlird::worker has an ELF section of this name, which holds kWorkerProtocol. Raise
+// that with any change that an older worker would misread: here, in child.proto or in the flight
+// record. The server then serves such a program as it is.
+#define MLIRD_WORKER_SECTION ".mlird_worker"
+inline constexpr char kWorkerProtocol[8] = "1";
+
+// A program that is served as it is gets a small library through LD_PRELOAD, by this descriptor.
+// That loads the fork server, from the path in this variable.
+inline constexpr int kPreloadDescriptor = 4;
+inline constexpr char kHostVariable[] = "MLIRD_HOST_LIBRARY";
+
 // Sent to a child that has passed a limit, a moment before SIGKILL. It may record where it was.
 inline constexpr int kLastWordsSignal = SIGSTKFLT;
 
+enum class Sealing : uint8_t {
+  // The child is for an open job, or seals itself once it has loaded the job's plugins.
+  kNotYet,
+  kSealed,
+  // It may fork copies of itself, which the watchdog counts.
+  kSealedButForks,
+};
+
 // Comes with these descriptors: the leash, the child's channel, and its flight record.
 struct ForkRequest {
-  bool sealed;
+  Sealing sealing;
 };
 
 struct ChildStarted {

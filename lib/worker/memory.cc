@@ -11,6 +11,9 @@
 // more arenas, each thread would clear huge pages of its own.
 const char* malloc_conf = "thp:always,narenas:1";
 
+// A downstream worker may do without jemalloc.
+#pragma weak mallctl
+
 namespace mlird {
 namespace {
 
@@ -40,7 +43,7 @@ void AdviseOnProgram(int advice) {
 void PrepareMemoryForForking() {
   // A fork takes longer for each page that the parent holds.
   const std::string purge = "arena." + std::to_string(MALLCTL_ARENAS_ALL) + ".purge";
-  mallctl(purge.c_str(), nullptr, nullptr, nullptr, 0);
+  if (&mallctl != nullptr) mallctl(purge.c_str(), nullptr, nullptr, nullptr, 0);
 
   // A child inherits no mappings of file pages, and faults in the code that it runs 64 KiB at a
   // time. Where the kernel can keep the program in huge pages, it takes 2 MiB at a time. That

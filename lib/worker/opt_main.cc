@@ -1,2 +1,2 @@
-// mlird-worker has no main of its own. It links the stock mlir-opt's, from libMLIRMlirOptMain.a,
-// and driver_seams.cc takes over where that calls MlirOptMain.
+// mlird-worker and mlird-shared-worker have no main of their own. They link the stock mlir-opt's,
+// from libMLIRMlirOptMain.a, and main_seams.cc takes over where that calls MlirOptMain.

@@ -3,10 +3,15 @@
 #include <sys/prctl.h>
 
 #include "lib/base/process.h"
+#include "lib/job/plugins.h"
 #include "lib/probe/probe.h"
+#include "lib/wire/zygote_protocol.h"
+#include "lib/worker/capabilities.h"
 #include "lib/worker/memory.h"
 #include "lib/worker/pipeline/guard.h"
+#include "lib/worker/plugins.h"
 #include "lib/worker/task.h"
+#include "lib/zygote/plain_pipeline.h"
 #include "lib/zygote/zygote.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/ErrorHandling.h"
@@ -15,23 +20,43 @@
 namespace mlird {
 namespace {
 
-int RunCommand(const Child& child, const Driver& driver) {
-  // LLVM keeps pointers into the command line.
-  auto& words = *new std::vector(child.request().argv().begin(), child.request().argv().end());
-  if (const std::optional<int> exit_code = check::GuardPipeline(driver, words)) return *exit_code;
-  auto& argv = *new std::vector(CStrings(words));
-  return driver.run(static_cast<int>(words.size()), argv.data()).failed() ? 1 : 0;
-}
+[[gnu::used, gnu::retain, gnu::section(MLIRD_WORKER_SECTION)]]
+constexpr std::array kMark = std::to_array(kWorkerProtocol);
 
 }  // namespace
 
-void ServeJobs(const Driver& driver) {
+void LoadToolchain(mlir::DialectRegistry* registry) {
+  static bool is_loaded = false;
+  if (std::exchange(is_loaded, true)) return;
+  if (llvm::Error error = LoadPlugins(PluginFlags(ReceiveToolchain()), registry)) {
+    FailToStart(llvm::toString(std::move(error)));
+  }
+}
+
+std::vector<char*>& AwaitCommand(const Driver& driver) {
+  LoadToolchain(driver.registry);
+  internal::WorkerHello hello = FindCapabilities(driver);
+  hello.set_mlir_version(LLVM_VERSION_STRING);
   PrepareMemoryForForking();
-  Child& child = ForkForEachJob(LLVM_VERSION_STRING);
+  Child& child = ForkForEachJob(std::move(hello));
 
   prctl(PR_SET_NAME, driver.name);  // --log-actions-to prints it.
   StartWatch(child);
-  EndJob(child, child.request().has_task() ? RunTask(child, driver) : RunCommand(child, driver));
+  if (child.request().has_task()) EndJob(child, RunTask(child, driver));
+  // LLVM keeps pointers into the command line.
+  auto& words = *new std::vector(child.request().argv().begin(), child.request().argv().end());
+  if (driver.registry == nullptr) {
+    if (!SpellPipelineForStock(child, words)) EndJob(child, 1);
+  } else if (const std::optional<int> exit_code = check::GuardPipeline(driver, words)) {
+    EndJob(child, *exit_code);
+  }
+  return *new std::vector(CStrings(words));
+}
+
+void ServeJobs(const Driver& driver, RunTool run) {
+  std::vector<char*>& argv = AwaitCommand(driver);
+  EndJob(*CurrentWatch().child,
+         run(static_cast<int>(argv.size() - 1), argv.data()).failed() ? 1 : 0);
 }
 
 void EndJob(Child& child, int exit_code) {

@@ -1,6 +1,8 @@
 #ifndef MLIRD_LIB_WORKER_SERVE_H_
 #define MLIRD_LIB_WORKER_SERVE_H_
 
+#include <vector>
+
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/LogicalResult.h"
 
@@ -15,14 +17,21 @@ class Child;
 // A stock tool, with everything registered and no option parsed.
 struct Driver {
   const char* name;
-  // Null for mlir-translate.
+  // Null for mlir-translate, and for a main that keeps it to itself.
   mlir::DialectRegistry* registry = nullptr;
-  // Parses a command line and does what it says. It can run once in a process.
-  llvm::function_ref<llvm::LogicalResult(int argc, char** argv)> run;
+  bool translates = false;
 };
 
-// Makes this process a worker's parent, whose children each run one job with `driver`.
-[[noreturn]] void ServeJobs(const Driver& driver);
+// In a worker's parent: loads its toolchain's plugins, unless that has been done.
+void LoadToolchain(mlir::DialectRegistry* registry);
+
+// Makes this process a worker's parent. It returns only in a child, with the null-terminated
+// command line that the tool is to run. Call EndJob() after that.
+std::vector<char*>& AwaitCommand(const Driver& driver);
+
+// The same for a tool that is one function, which parses a command line and does what it says.
+using RunTool = llvm::function_ref<llvm::LogicalResult(int argc, char** argv)>;
+[[noreturn]] void ServeJobs(const Driver& driver, RunTool run);
 
 // In a child: tells the probes that the job is over, and ends the process.
 [[noreturn]] void EndJob(Child& child, int exit_code);

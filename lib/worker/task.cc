@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "lib/worker/plugins.h"
 #include "lib/zygote/child.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -19,6 +20,11 @@ TaskRegistration::TaskRegistration(Function run) { Tasks().push_back(run); }
 
 int RunTask(Child& child, const Driver& driver) {
   child.flight_record().at_work = 1;
+  const auto& argv = child.request().argv();
+  if (llvm::Error error = LoadPlugins({argv.begin(), argv.end()}, driver.registry)) {
+    llvm::errs() << "error: " << llvm::toString(std::move(error)) << "\n";
+    return 1;
+  }
   for (const TaskRegistration::Function run : Tasks()) {
     if (const std::optional<int> exit_code = run(child, driver)) return *exit_code;
   }

@@ -1,7 +1,9 @@
 #include "lib/zygote/child.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -15,6 +17,8 @@
 #include "lib/sandbox/seal.h"
 #include "lib/sandbox/virtual_files.h"
 #include "lib/wire/frames.h"
+#include "lib/zygote/fault_handlers.h"
+#include "lib/zygote/imports.h"
 
 namespace mlird {
 namespace {
@@ -43,20 +47,29 @@ absl::Status MoveAbove(int number, Descriptor& descriptor) {
   return absl::OkStatus();
 }
 
+// The tool then finds them loaded, which takes no file. It is left to complain of any that is not.
+void LoadAhead(const internal::ChildRequest& request) {
+  if (request.plugins().empty()) return;
+  std::ignore = chdir(request.working_directory().c_str());
+  for (const std::string& path : request.plugins()) dlopen(path.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+  RedirectImports();
+}
+
 }  // namespace
 
 Child::Child(Descriptor channel, FlightRecord& record)
     : channel_(std::move(channel)), record_(record) {}
 
-Child& Child::Await(Descriptor channel, FlightRecord& record, const Seal* seal) {
+Child& Child::Await(Descriptor channel, FlightRecord& record, const Seal* seal, bool seal_now) {
   prctl(PR_SET_NAME, "mlird-spare");
   SetStackLimit(kDefaultStackBytes);
   clearenv();
   Descriptor null_device(open("/dev/null", O_RDWR | O_CLOEXEC));
-  if (seal != nullptr && !seal->Apply().ok()) _exit(EXIT_FAILURE);
+  if (seal_now && seal != nullptr && !seal->Apply().ok()) _exit(EXIT_FAILURE);
 
   Child& child = *new Child(std::move(channel), record);
-  if (const absl::Status status = child.TakeJob(std::move(null_device)); !status.ok()) {
+  if (const absl::Status status = child.TakeJob(std::move(null_device), seal_now ? nullptr : seal);
+      !status.ok()) {
     // Unavailable: this spare was not needed after all.
     if (!absl::IsUnavailable(status)) {
       WriteAll(STDERR_FILENO, absl::StrCat("mlird: error: ", status.message(), "\n")).IgnoreError();
@@ -66,7 +79,7 @@ Child& Child::Await(Descriptor channel, FlightRecord& record, const Seal* seal) 
   return child;
 }
 
-absl::Status Child::TakeJob(Descriptor null_device) {
+absl::Status Child::TakeJob(Descriptor null_device, const Seal* late_seal) {
   std::vector<Descriptor> received;
   MLIRD_RETURN_IF_ERROR(
       ReceiveFrame(channel_.get(), request_, kMaxMessageBytes, &received).status());
@@ -77,6 +90,8 @@ absl::Status Child::TakeJob(Descriptor null_device) {
   PretendTerminals(streams.output_is_terminal(), streams.error_is_terminal());
   if (!streams.terminal_type().empty()) setenv("TERM", streams.terminal_type().c_str(), 1);
   if (!request_.has_open()) {
+    LoadAhead(request_);
+    if (late_seal != nullptr) MLIRD_RETURN_IF_ERROR(late_seal->Apply());
     UseSentFiles(std::move(received[0]), std::move(null_device));
     return absl::OkStatus();
   }
@@ -157,6 +172,17 @@ void Child::ReportExtension(const google::protobuf::Message& message) {
   internal::ChildEvent event;
   event.mutable_extension()->PackFrom(message);
   Report(event);
+}
+
+Descriptor Child::BecomeCopy() {
+  UseVirtualFiles(nullptr);
+  StopWatchingForFaults();
+  absl::StatusOr<Descriptor> printed = CreateMemoryFile();
+  const void* own_record = mmap(&record_, sizeof record_, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+  if (!printed.ok() || own_record == MAP_FAILED) _exit(EXIT_FAILURE);
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO, channel_.get()}) dup2(printed->get(), fd);
+  return *std::move(printed);
 }
 
 void Child::Finish(int exit_code) {

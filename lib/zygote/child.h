@@ -18,9 +18,10 @@ class VirtualFiles;
 // Thread-safe.
 class Child {
  public:
-  // Applies `seal` if there is one, waits for the job, and gives the process the job's descriptors,
-  // files and environment. The server forks ahead, so all before the wait costs a job no time.
-  static Child& Await(Descriptor channel, FlightRecord& record, const Seal* seal);
+  // Waits for the job, and gives the process the job's descriptors, files and environment. A job
+  // that is not open gets `seal`, if there is one. The server forks ahead, so with `seal_now` that
+  // costs the job no time.
+  static Child& Await(Descriptor channel, FlightRecord& record, const Seal* seal, bool seal_now);
 
   const internal::ChildRequest& request() const { return request_; }
   FlightRecord& flight_record() const { return record_; }
@@ -29,13 +30,17 @@ class Child {
   void Report(const internal::ChildEvent& event) ABSL_LOCKS_EXCLUDED(mutex_);
   void ReportExtension(const google::protobuf::Message& message) ABSL_LOCKS_EXCLUDED(mutex_);
 
+  // In a forked copy: cuts it off from the server and from the job's streams. Returns the file that
+  // gets what it prints.
+  Descriptor BecomeCopy();
+
   // Ends the process without running destructors. Flush LLVM's streams first.
   [[noreturn]] void Finish(int exit_code);
 
  private:
   Child(Descriptor channel, FlightRecord& record);
 
-  absl::Status TakeJob(Descriptor null_device);
+  absl::Status TakeJob(Descriptor null_device, const Seal* late_seal);
   absl::Status PlaceDescriptors(std::vector<Descriptor>& received);
   void UseSentFiles(Descriptor bundle, Descriptor null_device);
 

@@ -2,10 +2,12 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/auxv.h>
 #include <ucontext.h>
 #include <unistd.h>
 #include <unwind.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csetjmp>
 #include <csignal>
@@ -183,8 +185,10 @@ void WatchForFaults(FlightRecord& flight_record, void (*clean_up_function)()) {
   record = &flight_record;
   clean_up = clean_up_function;
   dl_find_object program = {};
-  if (_dl_find_object(&stacks_taken, &program) == 0)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  if (_dl_find_object(reinterpret_cast<void*>(getauxval(AT_ENTRY)), &program) == 0) {
     record->load_bias = program.dlfo_link_map->l_addr;
+  }
 
   static char handler_stack[WatchedThread::kStackBytes];
   [[clang::no_destroy]] static const WatchedThread main_thread(handler_stack);
@@ -205,6 +209,12 @@ void ReinstallFaultHandlers(bool hand_on) {
     if (hand_on && (replaced.sa_flags & SA_SIGINFO) == 0) next_handler = replaced.sa_handler;
   }
 }
+
+void StopWatchingForFaults() {
+  for (const int number : kFaultSignals) signal(number, SIG_DFL);
+}
+
+bool IsFaultSignal(int number) { return std::ranges::count(kFaultSignals, number) > 0; }
 
 WatchedThread::WatchedThread(std::span<char, kStackBytes> handler_stack) {
   const stack_t stack = {.ss_sp = handler_stack.data(), .ss_size = handler_stack.size()};

@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/single_threaded.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,18 +13,25 @@
 #include <cstdlib>
 #include <map>
 
-#include "lib/base/log.h"
 #include "lib/base/socket.h"
 #include "lib/sandbox/seal.h"
 #include "lib/wire/frames.h"
 #include "lib/wire/zygote_protocol.h"
+#include "lib/zygote/imports.h"
+#include "lib/zygote/libraries.h"
 
 namespace mlird {
 namespace {
 
+// The kernel gives this folder two links, and one more for each thread.
+nlink_t CountThreads() {
+  struct stat info = {};
+  return stat("/proc/self/task", &info) == 0 ? info.st_nlink - 2 : 1;
+}
+
 class Zygote {
  public:
-  Zygote() : seal_(Seal::Compile()) {
+  Zygote() : seal_(Seal::Compile()), forking_seal_(Seal::Compile(/*may_fork=*/true)) {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -33,9 +40,8 @@ class Zygote {
     raise(SIGCHLD);  // For a child that ended before now.
   }
 
-  void Greet(const std::string& mlir_version) {
-    internal::WorkerHello hello;
-    hello.set_mlir_version(mlir_version);
+  void Greet(internal::WorkerHello hello) {
+    for (const std::string& path : LoadedLibraries()) hello.add_libraries(path);
     hello.set_seal_error(std::string(seal_.status().message()));
     if (!SendFrame(kControlDescriptor, hello).ok()) Quit();
   }
@@ -82,10 +88,6 @@ class Zygote {
     const auto request = ReceiveStruct<ForkRequest>(kControlDescriptor, &received);
     if (!request.ok()) Quit();
     if (received.size() != 3) return nullptr;  // Out of descriptors; the server sees no leash.
-    if (!__libc_single_threaded) {
-      Log("the worker's parent has started a thread, and so cannot fork safely");
-      Quit();
-    }
 
     const pid_t parent = getpid();
     const pid_t pid = fork();
@@ -109,8 +111,10 @@ class Zygote {
     leashes_.clear();
     child_signals_.Reset();
     close(kControlDescriptor);
+    const auto& seal =
+        request->sealing == Sealing::kSealedButForks && forking_seal_.ok() ? forking_seal_ : seal_;
     return &Child::Await(std::move(channel), *static_cast<FlightRecord*>(record),
-                         request->sealed && seal_.ok() ? &*seal_ : nullptr);
+                         seal.ok() ? &*seal : nullptr, request->sealing != Sealing::kNotYet);
   }
 
   [[noreturn]] void Quit() {
@@ -123,6 +127,7 @@ class Zygote {
   }
 
   const absl::StatusOr<Seal> seal_;
+  const absl::StatusOr<Seal> forking_seal_;
   Descriptor child_signals_;
   // For each child that is not reaped yet. Empty once the server has let go.
   std::map<pid_t, Descriptor> leashes_;
@@ -132,11 +137,27 @@ class Zygote {
 
 bool IsStartedAsWorker() { return getenv(kWorkerVariable) != nullptr; }
 
-Child& ForkForEachJob(const std::string& mlir_version) {
+v1::Toolchain ReceiveToolchain() {
+  v1::Toolchain toolchain;
+  if (!ReceiveFrame(kControlDescriptor, toolchain).ok()) FailToStart("no server has started it");
+  return toolchain;
+}
+
+void FailToStart(const std::string& why) {
+  WriteAll(STDERR_FILENO, why + "\n").IgnoreError();
+  _exit(EXIT_FAILURE);
+}
+
+Child& ForkForEachJob(internal::WorkerHello hello) {
+  if (CountThreads() > 1) {
+    FailToStart("it starts a thread before it reads its command line, and so cannot be forked");
+  }
+  RedirectImports();
+  DetachLibrariesFromFiles();
   const rlimit no_core = {};
   setrlimit(RLIMIT_CORE, &no_core);
   Zygote zygote;
-  zygote.Greet(mlir_version);
+  zygote.Greet(std::move(hello));
   for (;;) {
     if (Child* child = zygote.Step()) return *child;
   }

@@ -13,9 +13,15 @@ namespace mlird {
 // Whether a server started this program, as opposed to a person.
 bool IsStartedAsWorker();
 
-// Serves the server until that goes away, and then exits. It returns only in a child, once that has
-// been given its job. The process must have one thread.
-Child& ForkForEachJob(const std::string& mlir_version);
+// Call it once, before ForkForEachJob().
+v1::Toolchain ReceiveToolchain();
+
+// Ends the parent. The server shows `why` to whoever asks for the toolchain.
+[[noreturn]] void FailToStart(const std::string& why);
+
+// Completes and sends `hello`, serves the server until that goes away, and then exits. It returns
+// only in a child, once that has been given its job.
+Child& ForkForEachJob(internal::WorkerHello hello);
 
 }  // namespace mlird
 

@@ -17,7 +17,7 @@ void mlird::testing::Fuzz(const std::string& input) {
   const RunOptions options;
   JobRun run;
   JobIo io(job, options, run);
-  Require(io.Prepare().ok());
+  Require(io.Prepare({}, /*is_as_is=*/false).ok());
   internal::ChildEvent event;
   for (absl::StatusOr<uint64_t> size; (size = ReceiveFrame(ends.second.get(), event, kMiB)).ok();) {
     io.Handle(event, *size);

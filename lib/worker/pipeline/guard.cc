@@ -77,6 +77,9 @@ class Guard : public Probe {
   // Returns the pipeline that the driver is to get, or nothing if it is not to run.
   virtual std::optional<std::string> Prepare(const std::string& pipeline) = 0;
 
+  // Not in a worker that does not know its dialects.
+  bool has_plan() const { return registry_ != nullptr; }
+
   Verdict Judge(mlir::MLIRContext* context) const {
     return JudgePlacement(root_, root_op_, context);
   }
@@ -134,7 +137,7 @@ class CompileGuard : public Guard {
   using Guard::Guard;
 
   void PipelineStarting(mlir::PassManager& manager, mlir::Operation* op, bool outermost) override {
-    if (!outermost) return;
+    if (!outermost || !has_plan()) return;
     SetRoot(op);
     Confirm(*op->getContext(), /*may_wait=*/true);
     if (!is_settled_) manager.addInstrumentation(std::make_unique<FirstPass>(*this));
@@ -146,7 +149,7 @@ class CompileGuard : public Guard {
 
   llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op,
                                        bool outermost, llvm::LogicalResult result) override {
-    if (!outermost) return result;
+    if (!outermost || !has_plan()) return result;
     Confirm(*op->getContext(), /*may_wait=*/false);
     has_failed_ |= result.failed();
     return result;

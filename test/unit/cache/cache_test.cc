@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -14,6 +15,7 @@
 #include "lib/cache/disk_tier.h"
 #include "lib/cache/entry.h"
 #include "lib/cache/key.h"
+#include "lib/job/measurements.h"
 #include "test/support/programs.h"
 
 namespace mlird::testing {
@@ -235,16 +237,16 @@ TEST(DiskTierTest, TwoMayShareAFolderAndASmallerLimitTrimsIt) {
   EXPECT_TRUE(Eventually([&] { return FolderBytes(folder) <= 100 * kKiB; }));
 }
 
-TEST(CodeIdentityTest, ItIsOfTheCodeThatRunsAndNotOfItsFile) {
+TEST(CodeIdentityTest, ItIsOfTheCodeAndNotOfItsPath) {
   const TempFolder folder;
+  const auto identity = [](const std::string& path) {
+    const mlird::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    return Must(CodeIdentity({file.get()}));
+  };
   std::filesystem::copy_file("/bin/sleep", folder / "sleep");
-  const Process original({.argv = {"/bin/sleep", "600"}});
-  const Process copy({.argv = {folder / "sleep", "600"}});
-  std::filesystem::remove(folder / "sleep");
-  folder.Write("sleep", "another program");
-  const std::string identity = Must(CodeIdentity(original.pid()));
-  EXPECT_EQ(Must(CodeIdentity(copy.pid())), identity);
-  EXPECT_NE(Must(CodeIdentity(getpid())), identity);
+  EXPECT_EQ(identity(folder / "sleep"), identity("/bin/sleep"));
+  EXPECT_NE(identity("/bin/true"), identity("/bin/sleep"));
+  EXPECT_NE(identity(folder.Write("a", "no build id")), identity(folder.Write("b", "no build ID")));
 }
 
 }  // namespace

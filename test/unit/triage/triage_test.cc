@@ -16,7 +16,9 @@ using ::testing::StartsWith;
 TEST(TriageTest, ARecordFullOfGarbageStillGivesAReportThatCanBeSent) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run is the same.
   for (int round = 0; round < 12; ++round) {
-    JobRun run = {.arguments = {"mlir-opt"}, .program = testing::BuiltProgram("mlird")};
+    JobRun run = {.arguments = {"mlir-opt"},
+                  .code = std::make_shared<LoadedCode>(testing::BuiltProgram("mlird"),
+                                                       std::vector<std::string>())};
     run.exit.stop = round % 2 == 0 ? Stop::kNone : Stop::kTime;
     run.exit.wait_status = SIGSEGV;
     run.exit.record = std::make_unique<FlightRecord>();

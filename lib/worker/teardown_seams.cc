@@ -1,13 +1,10 @@
-// Turns an mlir-opt into a worker: by the time that its main calls MlirOptMain, it has registered
-// its dialects and passes, which is just the state to fork from.
+// What a child leaves undone, since its process is about to end.
 
 #include "lib/base/seam.h"
 #include "lib/probe/probe.h"
-#include "lib/worker/serve.h"
-#include "lib/zygote/zygote.h"
+#include "lib/zygote/child.h"
 #include "llvm/ADT/Statistic.h"
 #include "llvm/Pass.h"
-#include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
 namespace mlird {
 namespace {
@@ -31,26 +28,6 @@ const ProbeRegistration kRegistration(110, [](Child& child) -> std::unique_ptr<P
 });
 
 }  // namespace
-
-llvm::LogicalResult RealOptMain(int argc, char** argv, llvm::StringRef title,
-                                mlir::DialectRegistry& registry)
-    MLIRD_REAL("_ZN4mlir11MlirOptMainEiPPcN4llvm9StringRefERNS_15DialectRegistryE");
-llvm::LogicalResult WrapOptMain(int argc, char** argv, llvm::StringRef title,
-                                mlir::DialectRegistry& registry)
-    MLIRD_WRAP("_ZN4mlir11MlirOptMainEiPPcN4llvm9StringRefERNS_15DialectRegistryE");
-llvm::LogicalResult WrapOptMain(int argc, char** argv, llvm::StringRef title,
-                                mlir::DialectRegistry& registry) {
-  if (!IsStartedAsWorker()) return RealOptMain(argc, argv, title, registry);
-
-  // The parent keeps no MLIRContext. With dialects loaded ahead, some passes give other results,
-  // and a pass's missing dependent dialect would be hidden.
-  const std::string help_header = mlir::registerCLIOptions(title, registry);
-  const auto run = [&](int count, char** words) {
-    const auto [input, output] = mlir::parseCLIOptions(count, words, help_header);
-    return mlir::MlirOptMain(count, words, input, output, registry);
-  };
-  ServeJobs({.name = "mlir-opt", .registry = &registry, .run = run});
-}
 
 // The destructor of InitLLVM, which frees every registry. In a child that only copies the parent's
 // pages, unless LLVM has statistics or timers to print.

@@ -1,0 +1,68 @@
+#include "lib/host/host.h"
+
+#include <dlfcn.h>
+#include <sys/prctl.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/process.h"
+#include "lib/host/signal_seams.h"
+#include "lib/zygote/plain_pipeline.h"
+#include "lib/zygote/zygote.h"
+
+namespace mlird {
+namespace {
+
+Child* child = nullptr;
+
+std::string LlvmVersion() {
+  using GetVersion = void (*)(unsigned* major, unsigned* minor, unsigned* patch);
+  const auto get = reinterpret_cast<GetVersion>(dlsym(dlopen(nullptr, RTLD_NOW), "LLVMGetVersion"));
+  if (get == nullptr) return "";
+  unsigned version[3] = {};
+  get(&version[0], &version[1], &version[2]);
+  return absl::StrCat(version[0], ".", version[1], ".", version[2]);
+}
+
+// Each child's own flags then find them loaded, which takes no file.
+void LoadPlugins(const google::protobuf::RepeatedPtrField<std::string>& paths) {
+  for (const std::string& path : paths) {
+    if (dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL) == nullptr) FailToStart(dlerror());
+  }
+}
+
+}  // namespace
+
+char** MlirdAwaitHostedJob(int* argc) {
+  const v1::Toolchain toolchain = ReceiveToolchain();
+  LoadPlugins(toolchain.dialect_plugins());
+  LoadPlugins(toolchain.pass_plugins());
+
+  internal::WorkerHello hello;
+  hello.set_mlir_version(LlvmVersion());
+  for (int capability = v1::CAPABILITY_DIAGNOSTICS; capability <= v1::Capability_MAX;
+       ++capability) {
+    hello.add_lacks(static_cast<v1::Capability>(capability));
+  }
+  hello.set_lack_reason(
+      "it is served as it is; a program of MLIR 22 that is linked with mlird::worker can");
+  char name[16] = {};
+  prctl(PR_GET_NAME, name);
+  child = &ForkForEachJob(std::move(hello));
+  prctl(PR_SET_NAME, name);
+  WatchForFaultsBeforeProgram(child->flight_record());
+
+  // LLVM keeps pointers into the command line.
+  auto& words = *new std::vector(child->request().argv().begin(), child->request().argv().end());
+  if (!SpellPipelineForStock(*child, words)) child->Finish(EXIT_FAILURE);
+  *argc = static_cast<int>(words.size());
+  return (new std::vector(CStrings(words)))->data();
+}
+
+void MlirdFinishHostedJob(int exit_code) {
+  if (child != nullptr) child->Finish(exit_code);
+}
+
+}  // namespace mlird

@@ -1,0 +1,180 @@
+#include "lib/scheduler/toolchains.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "lib/base/installation.h"
+#include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/job/plugins.h"
+#include "lib/wire/fields.h"
+
+namespace mlird {
+namespace {
+
+constexpr size_t kMaxNameBytes = 64;
+constexpr int kMaxPlugins = 64;
+
+std::string Quoted(absl::string_view text) { return "'" + ValidUtf8(OneLine(text, 200)) + "'"; }
+
+std::string LastPart(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+v1::Toolchain DefaultToolchain() {
+  v1::Toolchain toolchain;
+  toolchain.set_name(kDefaultToolchain);
+  return toolchain;
+}
+
+absl::Status ValidatePath(const std::string& path) {
+  if (path.starts_with('/') && path.size() < PATH_MAX && !absl::StrContains(path, '\0')) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(Quoted(path), " is not an absolute path"));
+}
+
+// How well a command's first word names the toolchain, from 0 for not at all. Of several toolchains
+// with one program, the one without plugins is that program.
+int MatchOf(const v1::Toolchain& toolchain, const std::string& word) {
+  const std::string& program = toolchain.program();
+  const int bare = PluginFlags(toolchain).empty() ? 1 : 0;
+  if (!program.empty() && word == program) return 4 + bare;
+  if (LastPart(word) == toolchain.name()) return 3;
+  return !program.empty() && LastPart(word) == LastPart(program) ? 1 + bare : 0;
+}
+
+// Only the tool itself can tell what a response file holds.
+bool MayLoadPlugins(const v1::Job& job) {
+  const auto may_load = [&](const std::string& word) {
+    return IsPluginFlag(word) || (job.has_open() && word.starts_with('@'));
+  };
+  return std::ranges::any_of(job.command(), may_load) || std::ranges::any_of(job.flags(), may_load);
+}
+
+}  // namespace
+
+absl::Status ValidateToolchain(const v1::Toolchain& toolchain) {
+  const std::string& name = toolchain.name();
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("_-.+", c);
+  };
+  if (name.empty() || name.size() > kMaxNameBytes || !std::ranges::all_of(name, is_plain) ||
+      !absl::ascii_isalnum(name[0])) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quoted(name), " cannot name a toolchain; use up to ", kMaxNameBytes,
+                     " of a-z, A-Z, 0-9 and _-.+, starting with a letter or a digit"));
+  }
+  if (name == kDefaultToolchain || ToolOfProgram(name)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quoted(name), " stands for mlird's own compiler; choose another name"));
+  }
+  if (toolchain.pass_plugins_size() + toolchain.dialect_plugins_size() > kMaxPlugins) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a toolchain has at most ", kMaxPlugins, " plugins"));
+  }
+  if (!toolchain.program().empty()) MLIRD_RETURN_IF_ERROR(ValidatePath(toolchain.program()));
+  for (const std::string& path : toolchain.pass_plugins())
+    MLIRD_RETURN_IF_ERROR(ValidatePath(path));
+  for (const std::string& path : toolchain.dialect_plugins()) {
+    MLIRD_RETURN_IF_ERROR(ValidatePath(path));
+  }
+  return absl::OkStatus();
+}
+
+Toolchains::Toolchains(const Options& options)
+    : options_(options),
+      opt_(std::make_shared<Worker>(DefaultToolchain(), Tool::kOpt, options.opt_worker)),
+      translate_(
+          std::make_shared<Worker>(DefaultToolchain(), Tool::kTranslate, options.translate_worker)),
+      shared_(std::make_shared<Worker>(DefaultToolchain(), Tool::kOpt, options.shared_worker)) {
+  for (const v1::Toolchain& toolchain : options.others) Put(toolchain);
+}
+
+absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job) const {
+  const bool names_another = !job.command().empty() && !ToolOfProgram(job.command(0));
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (const auto link = others_.find(LastPart(job.called_as())); link != others_.end()) {
+      return link->second;
+    }
+    if (names_another) {
+      std::shared_ptr<Worker> named = FindByCommand(job.command(0));
+      if (named == nullptr && job.toolchain().empty()) {
+        return absl::InvalidArgumentError(absl::StrCat(
+            "the command starts with ", Quoted(job.command(0)),
+            ", and has to start with mlir-opt or mlir-translate, or name a toolchain; 'mlird "
+            "toolchains add NAME PATH' makes one"));
+      }
+      if (job.toolchain().empty()) return named;
+    }
+  }
+  MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Worker> worker, Find(job.toolchain()));
+  if (worker == opt_ && MayLoadPlugins(job) && access(shared_->program().c_str(), X_OK) == 0) {
+    return shared_;
+  }
+  return worker;
+}
+
+std::shared_ptr<Worker> Toolchains::FindByCommand(const std::string& program) const {
+  std::shared_ptr<Worker> best;
+  int best_match = 0;
+  for (const auto& [name, worker] : others_) {
+    const int match = MatchOf(worker->toolchain(), program);
+    if (match > std::exchange(best_match, std::max(match, best_match))) best = worker;
+  }
+  return best;
+}
+
+absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Find(const std::string& name) const {
+  if (name.empty() || name == kDefaultToolchain) return opt_;
+  const absl::MutexLock lock(&mutex_);
+  if (const auto found = others_.find(name); found != others_.end()) return found->second;
+  std::string names = Quoted(kDefaultToolchain);
+  for (const auto& [other, worker] : others_) absl::StrAppend(&names, ", ", Quoted(other));
+  return absl::NotFoundError(absl::StrCat("there is no toolchain ", Quoted(name),
+                                          "; this server has ", others_.empty() ? "only " : "",
+                                          names));
+}
+
+std::vector<std::shared_ptr<Worker>> Toolchains::Offered() const {
+  std::vector<std::shared_ptr<Worker>> workers = {opt_};
+  const absl::MutexLock lock(&mutex_);
+  for (const auto& [name, worker] : others_) workers.push_back(worker);
+  return workers;
+}
+
+std::vector<std::shared_ptr<Worker>> Toolchains::AllWorkers() const {
+  std::vector<std::shared_ptr<Worker>> workers = Offered();
+  workers.insert(workers.begin() + 1, {translate_, shared_});
+  return workers;
+}
+
+Toolchains::Options Toolchains::options() const {
+  Options options = options_;
+  options.others.clear();
+  const absl::MutexLock lock(&mutex_);
+  for (const auto& [name, worker] : others_) options.others.push_back(worker->toolchain());
+  return options;
+}
+
+void Toolchains::Put(const v1::Toolchain& toolchain) {
+  const std::string& own = toolchain.program();
+  // The one that it replaces leaves outside the lock.
+  auto worker = std::make_shared<Worker>(
+      toolchain, Tool::kOpt, own.empty() ? ProgramFolder() + "/" + kSharedWorkerProgram : own);
+  const absl::MutexLock lock(&mutex_);
+  others_[toolchain.name()].swap(worker);
+}
+
+void Toolchains::Remove(const std::string& name) {
+  std::shared_ptr<Worker> leaving;
+  const absl::MutexLock lock(&mutex_);
+  if (auto removed = others_.extract(name)) leaving = std::move(removed.mapped());
+}
+
+}  // namespace mlird
