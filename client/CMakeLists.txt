@@ -13,8 +13,10 @@ endforeach()
 set_source_files_properties(trace/page.cc PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 # dtl 1.20 has a member that cannot compile. Nothing calls it, but Clang looks at it unless told.
-set_source_files_properties(trace/line_diff.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-  COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  set_source_files_properties(trace/line_diff.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
+endif()
 
 foreach(tool opt translate)
   add_executable(mlird-${tool} drop_in_main.cc)

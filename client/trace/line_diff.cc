@@ -80,8 +80,8 @@ std::vector<Match> MatchInWindows(std::span<const size_t> a, std::span<const siz
     const size_t b_left = b.size() - j;
     const bool is_last = std::max(a_left, b_left) <= kWindow;
     const size_t known = matches.size();
-    for (const auto [x, y] : ShortestDiff(a.subspan(i, std::min(a_left, kWindow)),
-                                          b.subspan(j, std::min(b_left, kWindow)))) {
+    for (const auto& [x, y] : ShortestDiff(a.subspan(i, std::min(a_left, kWindow)),
+                                           b.subspan(j, std::min(b_left, kWindow)))) {
       matches.emplace_back(i + x, j + y);
       if (!is_last && std::max(x, y) >= kWindow / 2) break;
     }
