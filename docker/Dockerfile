@@ -13,7 +13,10 @@ FROM toolchain AS build
 SHELL ["/bin/bash", "-euo", "pipefail", "-c"]
 # The locale is part of ccache's key, and this is the usual one of a cache mounted from outside.
 ENV LANG=C.UTF-8
+# So is the path of the sources.
+ARG SOURCE=/src
 ARG CMAKE_FLAGS=
+WORKDIR ${SOURCE}
 COPY . .
 RUN . scripts/common.sh && configure build ${CMAKE_FLAGS} && build build product && \
     cpack --config build/CPackConfig.cmake -D CPACK_DEBIAN_COMPRESSION_TYPE=none -B build/package && \
@@ -21,7 +24,7 @@ RUN . scripts/common.sh && configure build ${CMAKE_FLAGS} && build build product
 # Unpacked here, since a copy of the package would stay in the image's layers. Nobody links a
 # program in the image.
 RUN dpkg-deb --extract /package/*.deb /unpacked && dpkg-deb --field /package/*.deb Depends >/depends && \
-    rm -r /unpacked/usr/include /unpacked/usr/lib/libmlird_client.a
+    rm -r /unpacked/usr/include /unpacked/usr/lib/libmlird_*.a
 
 FROM ${BASE}
 COPY --from=build /depends /tmp/
