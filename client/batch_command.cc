@@ -10,9 +10,9 @@
 #include "client/emit_flags.h"
 #include "client/exit_codes.h"
 #include "client/job_flags.h"
+#include "client/job_settings.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
-#include "lib/wire/fields.h"
 #include "mlird/jobs.h"
 
 namespace mlird {
@@ -37,12 +37,7 @@ class BatchCommand : public Command {
     flags.Number("-j,--jobs", 1, kMaxWindow, &window_,
                  "How many jobs are under way at once (default: twice the cores, at least 16)");
     emit_flags_.AddTo(flags);
-    flags.List("--send", "PATH", &sent_, "Also send this file or folder with each job");
-    flags.Duration("--timeout", &timeout_, "Stop each job after this long, such as 2s");
-    flags.Size("--memory", &memory_, "Stop each job at this much memory, such as 512M");
-    flags.Switch("--no-cache", &no_cache_, "Never answer with a stored result");
-    flags.Text("--toolchain", "NAME", &toolchain_,
-               "The compiler to use (default: MLIRD_TOOLCHAIN)");
+    settings_.AddTo(flags);
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
@@ -106,15 +101,9 @@ class BatchCommand : public Command {
     }
     absl::StatusOr<v1::Job> job = ReadJob(entry, open);
     if (!job.ok()) return AsUsageError(job.status());
-    for (const std::string& path : sent_) {
-      if (!open) MLIRD_RETURN_IF_ERROR(AsUsageError(AttachFile(path, *job)));
-    }
+    MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(*job));
     emit_flags_.ApplyTo(*job);
     if (entry.emit) job->set_emit(*entry.emit);
-    if (timeout_ != absl::ZeroDuration()) *job->mutable_timeout() = ToProto(timeout_);
-    job->set_memory_limit_bytes(memory_);
-    job->set_no_cache(no_cache_);
-    job->set_toolchain(ValidUtf8(toolchain_));
     return job;
   }
 
@@ -125,15 +114,11 @@ class BatchCommand : public Command {
   std::string junit_;
   int64_t window_ = std::clamp<int64_t>(2L * std::thread::hardware_concurrency(), 16, kMaxWindow);
   EmitFlags emit_flags_;
-  std::vector<std::string> sent_;
-  absl::Duration timeout_;
-  uint64_t memory_ = 0;
-  bool no_cache_ = false;
-  std::string toolchain_ = GetEnvironment("MLIRD_TOOLCHAIN");
+  JobSettings settings_;
 };
 
 const CommandRegistration kRegistration({
-    .order = 70,
+    .order = 15,
     .name = "batch",
     .summary = "Run many jobs over one connection, and sum up those that fail",
     .examples = R"help(  mlird batch models/ -p 'builtin.module(canonicalize,cse)' --output-dir out

@@ -1,8 +1,8 @@
 #include "client/exit_codes.h"
 #include "client/job_flags.h"
+#include "client/job_settings.h"
 #include "client/output.h"
 #include "client/render_result.h"
-#include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/wire/fields.h"
@@ -20,12 +20,7 @@ class CheckCommand : public Command {
     flags.Text("-p,--pipeline,--pass-pipeline", "PIPELINE", &pipeline_,
                "The pipeline, or @FILE. --allow-unregistered-dialect, --split-input-file and "
                "--no-implicit-module can go with it");
-    flags.List("--send", "PATH", &sent_, "Also send this file or folder");
-    flags.Duration("--timeout", &timeout_, "Stop reading the input after this long, such as 2s");
-    flags.Size("--memory", &memory_, "Stop reading the input at this much memory, such as 512M");
-    flags.Switch("--no-cache", &no_cache_, "Never answer with a stored result");
-    flags.Text("--toolchain", "NAME", &toolchain_,
-               "The compiler to ask (default: MLIRD_TOOLCHAIN)");
+    settings_.AddTo(flags);
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
@@ -59,22 +54,13 @@ class CheckCommand : public Command {
       job.set_pipeline(ValidUtf8(pipeline));
       for (const std::string& flag : invocation.stock_flags) job.add_flags(ValidUtf8(flag));
     }
-    for (const std::string& path : sent_)
-      MLIRD_RETURN_IF_ERROR(AsUsageError(AttachFile(path, job)));
-    if (timeout_ != absl::ZeroDuration()) *job.mutable_timeout() = ToProto(timeout_);
-    job.set_memory_limit_bytes(memory_);
-    job.set_no_cache(no_cache_);
-    job.set_toolchain(ValidUtf8(toolchain_));
+    MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(job));
     return job;
   }
 
   std::optional<std::string> file_;
   std::optional<std::string> pipeline_;
-  std::vector<std::string> sent_;
-  std::string toolchain_ = GetEnvironment("MLIRD_TOOLCHAIN");
-  absl::Duration timeout_;
-  uint64_t memory_ = 0;
-  bool no_cache_ = false;
+  JobSettings settings_;
 };
 
 const CommandRegistration kRegistration({

@@ -32,8 +32,9 @@ Examples:
   mlird compile --help
 
 Environment:
-  MLIRD_SERVER  unix:PATH or HOST:PORT. Unset: your own server, started on first use
-  MLIRD_HOME    the folder for that server's socket, log and crashes
+  MLIRD_SERVER     unix:PATH or HOST:PORT. Unset: your own server, started on first use
+  MLIRD_HOME       the folder for that server's socket, log, cache and crashes
+  MLIRD_TOOLCHAIN  the compiler that runs a job; 'mlird toolchains' lists them
 
 Exit codes: 0 success, 1 the compiler reported an error, 2 wrong usage, 3 the compiler crashed,
 4 a time or memory limit, 5 the service was unreachable or refused the job.

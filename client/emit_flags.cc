@@ -1,7 +1,5 @@
 #include "client/emit_flags.h"
 
-#include <vector>
-
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/wire/fields.h"
@@ -20,16 +18,16 @@ constexpr Form kForms[] = {
     {v1::EMIT_LLVM, "llvm", ".ll"},   {v1::EMIT_BC, "bc", ".bc"},
     {v1::EMIT_ASM, "asm", ".s"},      {v1::EMIT_OBJ, "obj", ".o"}};
 
-std::vector<std::string> FormNames() {
+}  // namespace
+
+std::vector<std::string> EmitForms() {
   std::vector<std::string> names;
   for (const Form& form : kForms) names.emplace_back(form.name);
   return names;
 }
 
-}  // namespace
-
 void EmitFlags::AddTo(Flags& flags) {
-  flags.Choice("--emit", FormNames(), &form_,
+  flags.Choice("--emit", EmitForms(), &form_,
                "The result's form. From llvm on, the pipeline has to end in the LLVM dialect");
   flags.Text("--target", "TRIPLE", &target_, "Such as aarch64-linux-gnu (default: the server's)");
   flags.Number("-O", 0, 3, &level_, "LLVM's optimization level, 0 to 3 (default: 0)");
@@ -48,7 +46,7 @@ absl::StatusOr<v1::Emit> ParseEmit(const std::string& form) {
     if (form == known.name) return known.emit;
   }
   return absl::InvalidArgumentError(
-      absl::StrCat("cannot emit '", form, "'; the forms are ", absl::StrJoin(FormNames(), ", ")));
+      absl::StrCat("cannot emit '", form, "'; the forms are ", absl::StrJoin(EmitForms(), ", ")));
 }
 
 const char* ExtensionOf(v1::Emit emit) {

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "lib/base/flags.h"
@@ -28,7 +29,10 @@ class EmitFlags {
   int64_t level_ = 0;
 };
 
-// From a value of --emit.
+// The values of --emit.
+std::vector<std::string> EmitForms();
+
+// From one of those.
 absl::StatusOr<v1::Emit> ParseEmit(const std::string& form);
 
 // Such as ".o".

@@ -44,6 +44,14 @@ absl::Status Print(absl::string_view text) {
 
 void PrintToError(absl::string_view text) { WriteAll(STDERR_FILENO, text).IgnoreError(); }
 
+absl::Status PrintContents(absl::string_view contents) {
+  return isatty(STDOUT_FILENO) != 0 ? Print(ForTerminal(contents)) : Print(contents);
+}
+
+std::string Counted(uint64_t count, absl::string_view one, absl::string_view many) {
+  return absl::StrCat(count, " ", count == 1 ? one : many);
+}
+
 absl::Status PrintJson(const Message& response) {
   std::vector<std::string> members;
   const auto* result = response.GetDescriptor()->FindFieldByName("result");

@@ -3,6 +3,7 @@
 #ifndef MLIRD_CLIENT_OUTPUT_H_
 #define MLIRD_CLIENT_OUTPUT_H_
 
+#include <cstdint>
 #include <string>
 
 #include "absl/status/status.h"
@@ -17,6 +18,12 @@ namespace mlird {
 // These write `text` as it is, so pass what came from a user or a server through ForTerminal().
 absl::Status Print(absl::string_view text);
 void PrintToError(absl::string_view text);
+
+// For a module or another file's contents: as it is, but safe where the output is a terminal.
+absl::Status PrintContents(absl::string_view contents);
+
+// Such as "1 pass" and "2 passes".
+std::string Counted(uint64_t count, absl::string_view one, absl::string_view many);
 
 // Proto3 JSON, with the .proto's field names. A response's `result` stands inline, so that
 // `outcome` is at the top for every command.

@@ -33,10 +33,6 @@ void StopOnSignals() {
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
-std::string Counted(uint64_t count, const char* one, const char* many) {
-  return absl::StrCat(count, " ", count == 1 ? one : many);
-}
-
 // Such as "602 ops, 8 passes, 22.7 KiB".
 std::string Describe(const v1::CaseSize& size) {
   std::vector<std::string> parts;
@@ -164,10 +160,7 @@ class ReduceCommand : public Command {
     const v1::Reproducer& reproducer = reduction.reproducer();
     if (output_ != "-") MLIRD_RETURN_IF_ERROR(Save());
     if (json) return PrintJson(best_);
-    if (output_ == "-") {
-      MLIRD_RETURN_IF_ERROR(isatty(STDOUT_FILENO) != 0 ? Print(ForTerminal(reproducer.contents()))
-                                                       : Print(reproducer.contents()));
-    }
+    if (output_ == "-") MLIRD_RETURN_IF_ERROR(PrintContents(reproducer.contents()));
 
     std::string text = absl::StrCat("mlird: reduced ", Describe(reduction.original()), " to ",
                                     Describe(reduction.reduced()), "; ", Effort(reduction), "\n");

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <limits>
 
 #include "absl/strings/str_cat.h"
@@ -31,7 +29,7 @@ std::string InputName(const v1::Job& job) {
 }
 
 absl::Status WriteOutput(const std::string& path, absl::string_view contents) {
-  return path == "-" ? Print(contents) : AsUsageError(WriteFileAtomically(path, contents));
+  return path == "-" ? PrintContents(contents) : AsUsageError(WriteFileAtomically(path, contents));
 }
 
 class TraceCommand : public Command {
@@ -195,8 +193,7 @@ class TraceCommand : public Command {
     if (invocation.json) {
       MLIRD_RETURN_IF_ERROR(PrintJson(response));
     } else if (is_exported) {
-      MLIRD_RETURN_IF_ERROR(
-          Print(isatty(STDOUT_FILENO) != 0 ? ForTerminal(response.module()) : response.module()));
+      MLIRD_RETURN_IF_ERROR(PrintContents(response.module()));
     } else {
       PrintJobMessages(response.result());
       PrintToError(absl::StrCat("mlird: error: the job fails before all ops have got to step ",

@@ -1,5 +1,5 @@
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "client/emit_flags.h"
 #include "client/job_flags.h"
 #include "client/output.h"
 #include "client/render_result.h"
@@ -28,7 +28,7 @@ class WhyCommand : public Command {
     job_flags_.AddTo(flags);
     flags.Text("--op", "NAME", &op_name_,
                "Only ops of this name, with every pattern that any pass tried on them");
-    flags.Choice("--emit", {"mlir", "bytecode", "llvm", "bc", "asm", "obj"}, &emit_,
+    flags.Choice("--emit", EmitForms(), &emit_,
                  "As for compile. From llvm on, a failed translation is explained too");
     flags.Number("--max-ops", 1, 2000, &max_ops_, "How many ops to describe (default: 100)");
     flags.Switch("--skip-other-passes", &skip_other_passes_,
@@ -40,9 +40,7 @@ class WhyCommand : public Command {
     v1::WhyRequest request;
     MLIRD_ASSIGN_OR_RETURN(*request.mutable_job(),
                            job_flags_.MakeJob(invocation, client, /*always_sealed=*/true));
-    if (v1::Emit emit{}; v1::Emit_Parse("EMIT_" + absl::AsciiStrToUpper(emit_), &emit)) {
-      request.mutable_job()->set_emit(emit);
-    }
+    request.mutable_job()->set_emit(ParseEmit(emit_).value_or(v1::EMIT_UNSPECIFIED));
     request.set_op_name(ValidUtf8(op_name_));
     request.set_max_ops(max_ops_);
     request.set_skip_other_passes(skip_other_passes_);

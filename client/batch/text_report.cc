@@ -22,7 +22,7 @@ std::string Words(v1::Outcome outcome) {
   return absl::StrReplaceAll(BatchLabel(outcome), {{"_", " "}});
 }
 
-std::string Jobs(uint64_t count) { return absl::StrCat(count, count == 1 ? " job" : " jobs"); }
+std::string Jobs(uint64_t count) { return Counted(count, "job", "jobs"); }
 
 // Such as "98 ok, 2 failed".
 std::string Counts(const Tally& tally) {

@@ -5,10 +5,10 @@
 
 #include <set>
 
+#include "lib/base/compression.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
-#include "zstd.h"
 
 namespace mlird {
 namespace {
@@ -46,13 +46,9 @@ absl::StatusOr<std::string> IrStore::Text(uint64_t id) const {
       std::ssize(packed)) {
     return absl::DataLossError("cannot read the trace's IR back from TMPDIR");
   }
-  const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-  if (size > kMaxTextBytes) return absl::DataLossError("a step's IR is damaged, or over 4 GiB");
-  std::string text(size, '\0');
-  if (ZSTD_decompress(text.data(), size, packed.data(), packed.size()) != size) {
-    return absl::DataLossError("a step's IR is damaged");
-  }
-  return text;
+  std::optional<std::string> text = Decompress(packed, kMaxTextBytes);
+  if (!text) return absl::DataLossError("a step's IR is damaged, or over 4 GiB");
+  return *std::move(text);
 }
 
 std::vector<uint64_t> TextIds(const v1::TraceTree& tree) {

@@ -32,8 +32,7 @@ std::string Verdict(const v1::TraceTree& tree, const v1::TraceStep& step, const 
   text = step.changed() ? paint(Color::kGreen, "changed") : paint(Color::kDim, "unchanged");
   if (!step.op_changes().empty()) absl::StrAppend(&text, ": ", OpChanges(step, kNamesShown));
   if (const int count = step.diagnostics_size(); count > 0) {
-    text += paint(Color::kYellow,
-                  absl::StrCat(" (", count, count == 1 ? " diagnostic)" : " diagnostics)"));
+    text += paint(Color::kYellow, " (" + Counted(count, "diagnostic", "diagnostics") + ")");
   }
   return text;
 }

@@ -1,10 +1,10 @@
 #include "lib/cache/redis_tier.h"
 
 #include <hiredis/hiredis.h>
-#include <zstd.h>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "lib/base/compression.h"
 #include "lib/base/log.h"
 #include "lib/base/network.h"
 #include "lib/base/status_macros.h"
@@ -22,22 +22,6 @@ constexpr uint64_t kMaxPendingBytes = 256 * kMiB;
 // For each connect, read and write of a socket.
 constexpr absl::Duration kTimeout = absl::Milliseconds(250);
 constexpr absl::Duration kPause = absl::Seconds(2);
-
-std::string Compress(const std::string& bytes) {
-  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
-  const size_t size = ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), 1);
-  packed.resize(ZSTD_isError(size) != 0 ? 0 : size);
-  return packed;
-}
-
-// Empty if `packed` is damaged.
-std::string Decompress(const std::string& packed) {
-  const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-  if (size > kMaxEntryBytes) return "";
-  std::string bytes(size, '\0');
-  if (ZSTD_decompress(bytes.data(), size, packed.data(), packed.size()) != size) bytes.clear();
-  return bytes;
-}
 
 }  // namespace
 
@@ -106,7 +90,7 @@ RedisTier::~RedisTier() {
 std::optional<std::string> RedisTier::Read(const std::string& key) {
   const absl::StatusOr<std::optional<std::string>> packed = Send({"GET", kKeyPrefix + key});
   if (!packed.ok() || !packed->has_value()) return std::nullopt;
-  return Decompress(**packed);
+  return Decompress(**packed, kMaxEntryBytes).value_or("");  // The reader counts that as damaged.
 }
 
 void RedisTier::Write(const std::string& key, absl::string_view head, absl::string_view tail) {

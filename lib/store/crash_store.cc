@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 #include <xxhash.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -12,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "google/protobuf/util/time_util.h"
+#include "lib/base/compression.h"
 #include "lib/base/files.h"
 #include "lib/base/log.h"
 #include "lib/base/status_macros.h"
@@ -80,23 +80,6 @@ absl::Status Prepare(Database& database) {
     for (const char* table : kSchema) MLIRD_RETURN_IF_ERROR(database.Run(table));
     return database.Run(absl::StrCat("PRAGMA user_version = ", kFormatVersion));
   });
-}
-
-std::string Compress(const std::string& bytes) {
-  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
-  const size_t size = ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), 1);
-  packed.resize(ZSTD_isError(size) != 0 ? 0 : size);
-  return packed;
-}
-
-std::optional<std::string> Decompress(const std::string& packed) {
-  const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-  if (size > INT32_MAX) return std::nullopt;  // Its error codes are too.
-  std::string bytes(size, '\0');
-  if (ZSTD_decompress(bytes.data(), size, packed.data(), packed.size()) != size) {
-    return std::nullopt;
-  }
-  return bytes;
 }
 
 int64_t BytesOf(const v1::Reproducer& reproducer) {
@@ -198,7 +181,7 @@ absl::StatusOr<v1::StoredCrash> WithReproducer(Database& database, Entry entry) 
   MLIRD_RETURN_IF_ERROR(database.Run(
       "SELECT reproducer FROM reports WHERE key = ?1", {entry.key}, [&](const Row& row) {
         v1::Crash& crash = *entry.stored.mutable_crash();
-        const std::optional<std::string> bytes = Decompress(row.Bytes(0));
+        const std::optional<std::string> bytes = Decompress(row.Bytes(0), INT32_MAX);
         if (!bytes || !crash.mutable_reproducer()->ParseFromString(*bytes)) {
           crash.clear_reproducer();
         }

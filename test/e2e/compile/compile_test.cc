@@ -104,6 +104,18 @@ TEST_F(CompileTest, ATerminalGetsColour) {
   EXPECT_THAT(RunProgram(spec).output, HasSubstr("\x1B[1;31merror: "));
 }
 
+TEST_F(CompileTest, AResultReachesATerminalWithoutItsControlCharacters) {
+  const std::string input =
+      files_.Write("clear.mlir", "module attributes {x.a = #x.b<\"\x1B[2J\">} {}");
+  for (const char* command : {"compile", "trace"}) {
+    RunSpec spec = server_.Spec(
+        {"mlird", command, input, "-p", kTidy, "--allow-unregistered-dialect", "-o", "-"});
+    EXPECT_THAT(RunProgram(spec).output, HasSubstr("\x1B[2J")) << command;
+    spec.argv = {"script", "-qec", ShellJoin(spec.argv), "/dev/null"};
+    EXPECT_THAT(RunProgram(spec).output, HasSubstr("?[2J")) << command;
+  }
+}
+
 TEST_F(CompileTest, BytecodeGoesOutAndComesBackIn) {
   ASSERT_EQ(Compile({"sum.mlir", "-p", kTidy, "--emit=bytecode", "-o", "sum.mlirbc"}).status, 0);
   EXPECT_EQ(Contents(files_ / "sum.mlirbc"),

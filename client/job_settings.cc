@@ -1,0 +1,35 @@
+#include "client/job_settings.h"
+
+#include "client/exit_codes.h"
+#include "lib/base/process.h"
+#include "lib/base/status_macros.h"
+#include "lib/wire/fields.h"
+#include "mlird/jobs.h"
+
+namespace mlird {
+
+void JobSettings::AddTo(Flags& flags) {
+  AddWithoutToolchainTo(flags);
+  toolchain_ = GetEnvironment("MLIRD_TOOLCHAIN");
+  flags.Text("--toolchain", "NAME", &toolchain_, "The compiler to use (default: MLIRD_TOOLCHAIN)");
+}
+
+void JobSettings::AddWithoutToolchainTo(Flags& flags) {
+  flags.List("--send", "PATH", &sent_, "Also send this file or folder with a job");
+  flags.Duration("--timeout", &timeout_, "Stop a job after this long, such as 2s");
+  flags.Size("--memory", &memory_, "Stop a job at this much memory, such as 512M");
+  flags.Switch("--no-cache", &no_cache_, "Never answer with a stored result");
+}
+
+absl::Status JobSettings::ApplyTo(v1::Job& job) const {
+  for (const std::string& path : sent_) {
+    if (!job.has_open()) MLIRD_RETURN_IF_ERROR(AsUsageError(AttachFile(path, job)));
+  }
+  if (timeout_ != absl::ZeroDuration()) *job.mutable_timeout() = ToProto(timeout_);
+  job.set_memory_limit_bytes(memory_);
+  job.set_no_cache(no_cache_);
+  job.set_toolchain(ValidUtf8(toolchain_));
+  return absl::OkStatus();
+}
+
+}  // namespace mlird
