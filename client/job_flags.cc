@@ -47,7 +47,12 @@ bool NamesOwnDescriptor(const std::vector<std::string>& arguments) {
 }  // namespace
 
 void JobFlags::AddTo(Flags& flags) {
+  AddWithoutToolchainTo(flags);
   toolchain_ = GetEnvironment("MLIRD_TOOLCHAIN");
+  flags.Text("--toolchain", "NAME", &toolchain_, "The compiler to use (default: MLIRD_TOOLCHAIN)");
+}
+
+void JobFlags::AddWithoutToolchainTo(Flags& flags) {
   flags.Text("FILE", "", &file_, "MLIR text or bytecode; - is standard input");
   flags.Text("-p,--pipeline,--pass-pipeline", "PIPELINE", &pipeline_,
              "The passes to run, or @FILE. The --mlir-* and --verify-* flags of mlir-opt, "
@@ -56,7 +61,6 @@ void JobFlags::AddTo(Flags& flags) {
   flags.Duration("--timeout", &timeout_, "Stop the job after this long, such as 2s");
   flags.Size("--memory", &memory_, "Stop the job at this much memory, such as 512M");
   flags.Switch("--no-cache", &no_cache_, "Never answer with a stored result");
-  flags.Text("--toolchain", "NAME", &toolchain_, "The compiler to use (default: MLIRD_TOOLCHAIN)");
 }
 
 absl::StatusOr<v1::Job> JobFlags::FromPipeline(const Invocation& invocation) const {

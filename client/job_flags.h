@@ -15,6 +15,8 @@ namespace mlird {
 class JobFlags {
  public:
   void AddTo(Flags& flags);
+  // For a command that sets the job's toolchain itself.
+  void AddWithoutToolchainTo(Flags& flags);
 
   // Reads the job's files, and standard input if the job uses it. A stock command is open where
   // `client`'s server allows that, unless `always_sealed`.
