@@ -55,8 +55,13 @@ endif()
 # The programs find each other in their own folder. The workers go as plain files, which --strip
 # leaves alone: a crash report takes its function names from their symbol tables.
 install(TARGETS mlird-server COMPONENT server)
-install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mlird-worker
-  ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mlird-translate-worker TYPE BIN COMPONENT server)
+set(workers mlird-worker mlird-translate-worker mlird-shared-worker)
+list(TRANSFORM workers PREPEND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/)
+install(PROGRAMS ${workers} TYPE BIN COMPONENT server)
+# The server looks for these by its own path, whatever the system calls its folder of libraries.
+cmake_path(SET libraries NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/mlird)
+install(FILES ${PROJECT_BINARY_DIR}/lib/mlird/libmlird-preload.so
+  ${PROJECT_BINARY_DIR}/lib/mlird/libmlird-host.so DESTINATION ${libraries} COMPONENT server)
 mlird_manuals(mlird-server server)
 
 # systemd looks for units under /usr and /usr/local, and for a program without a path in both.

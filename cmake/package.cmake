@@ -23,6 +23,14 @@ else()
   set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "compilation service for MLIR")
   set(CPACK_PACKAGE_DESCRIPTION "A server that runs MLIR pass pipelines, each in a process of its own,
 with the mlird command, drop-ins for mlir-opt and mlir-translate, and a C++ library.")
+  # For a program that links mlird::worker.
+  string(APPEND CPACK_DEBIAN_PACKAGE_SUGGESTS ", libmlir-22-dev, lld-22, libjemalloc-dev, libseccomp-dev")
+  # Only mlird-shared-worker needs MLIR's libraries, and only plugins need that. CPack has no
+  # setting for dpkg-shlibdeps's flags.
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libmlir-22)
+  set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_BINARY_DIR}/package-settings.cmake)
+  file(CONFIGURE OUTPUT ${CPACK_PROJECT_CONFIG_FILE}
+    CONTENT "set(SHLIBDEPS_EXECUTABLE dpkg-shlibdeps -xlibmlir-22 -xlibllvm22)\n")
 endif()
 # The two packages hold the same clients, so either takes the other's place.
 foreach(field PROVIDES CONFLICTS REPLACES)

@@ -4,9 +4,11 @@
 if(NOT MLIRD_WORKERS_FROM)
   message(FATAL_ERROR "MLIRD_SANITIZE needs MLIRD_WORKERS_FROM; scripts/test --sanitize sets both")
 endif()
-foreach(worker bin/mlird-worker bin/mlird-translate-worker test/mlird-test-worker)
+foreach(worker bin/mlird-worker bin/mlird-translate-worker bin/mlird-shared-worker
+    lib/mlird/libmlird-preload.so lib/mlird/libmlird-host.so test/mlird-test-worker)
   cmake_path(GET worker PARENT_PATH folder)
-  cmake_path(GET worker FILENAME name)
+  string(REGEX MATCH "mlird-[a-z-]+(\\.so)?$" name ${worker})
+  cmake_path(REMOVE_EXTENSION name)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   file(CREATE_LINK ${MLIRD_WORKERS_FROM}/${worker} ${PROJECT_BINARY_DIR}/${worker} SYMBOLIC)
   add_custom_target(${name})

@@ -14,7 +14,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
     libhiredis-dev libxxhash-dev libcli11-dev libdtl-dev nlohmann-json3-dev prometheus-cpp-dev
   )
   test_packages=(
-    libgtest-dev libgmock-dev mlir-22-tools llvm-22-tools openssl curl chromium systemd
+    libgtest-dev libgmock-dev mlir-22-tools llvm-22-tools mlir-19-tools g++ openssl curl chromium systemd
     python3 python3-grpcio python3-protobuf patch man-db haproxy redis-server
   )
   packaging_packages=(dpkg-dev file)
