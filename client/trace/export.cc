@@ -7,6 +7,7 @@
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/job/command.h"
+#include "lib/job/named_paths.h"
 
 namespace mlird {
 namespace {
@@ -29,12 +30,17 @@ std::vector<std::string> FlagsThatMatter(const v1::Job& job) {
   return flags;
 }
 
-std::string RunLine(const v1::Job& job, const std::string& pipeline) {
+// Its program is that of `result`, since another toolchain's module may mean nothing to mlir-opt.
+std::string RunLine(const v1::Job& job, const v1::JobResult& result, const std::string& pipeline) {
+  const std::vector<std::string> command = SplitResponseFile(result.stock_command());
   std::string flags = ShellJoin(FlagsThatMatter(job));
   absl::StrAppend(&flags, flags.empty() ? "" : " ", kPipelineFlag, ShellQuote(pipeline));
   // lit reads "%%" as "%". A line break would end the comment.
-  return absl::StrCat("// RUN: mlir-opt %s ", absl::StrReplaceAll(OneLine(flags), {{"%", "%%"}}),
-                      "\n");
+  const auto escaped = [](const std::string& text) {
+    return absl::StrReplaceAll(OneLine(text), {{"%", "%%"}});
+  };
+  return absl::StrCat("// RUN: ", escaped(ShellQuote(command.empty() ? "mlir-opt" : command[0])),
+                      " %s ", escaped(flags), "\n");
 }
 
 }  // namespace
@@ -71,7 +77,7 @@ absl::StatusOr<v1::ExportStepResponse> ExportNumberedStep(Client& client, const 
   request.mutable_point()->set_locations(locations);
   MLIRD_ASSIGN_OR_RETURN(v1::ExportStepResponse response, ExportStep(client, request));
   if (!response.module().empty())
-    response.mutable_module()->insert(0, RunLine(job, response.pipeline()));
+    response.mutable_module()->insert(0, RunLine(job, tree.result(), response.pipeline()));
   return response;
 }
 

@@ -269,6 +269,15 @@ TEST_F(TreeTest, ExportsTheStepThatCrashesFromAStockCommand) {
   EXPECT_EQ(Trace(Function("f"), "cse", {"--export", "2"}).status, 2);
 }
 
+TEST(ExportTest, ItsRunLineNamesTheProgramOfTheToolchain) {
+  const TestServer server({.flags = {"--toolchain", "mine=" + TestWorkerProgram()}});
+  EXPECT_THAT(server
+                  .Command({"mlird", "trace", "-", "-p", "cse", "--toolchain=mine", "--export=1"},
+                           "module {}")
+                  .output,
+              HasSubstr("/mlird-test-worker %s --pass-pipeline="));
+}
+
 TEST_F(TreeTest, TheTimelineHasASliceForEachPass) {
   ASSERT_EQ(Trace(Functions(3), "func.func(cse),symbol-dce", {"--timeline", "t.json"}).status, 0);
   nlohmann::json timeline = nlohmann::json::parse(Contents(Path("t.json")));
