@@ -16,9 +16,9 @@ absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller,
   internal::DirectRequest request;
   MLIRD_RETURN_IF_ERROR(ReceiveFrame(connection, request).status());
   // The client sends nothing more, so the connection turns readable only when it is gone.
-  const Call call = {.caller = caller,
-                     .connection = absl::StrCat("direct:", connection),
-                     .is_cancelled = [connection] { return IsReadable(connection); }};
+  Call call = {.caller = caller,
+               .connection = absl::StrCat("direct:", connection),
+               .is_cancelled = [connection] { return IsReadable(connection); }};
   if (greeting == kPlainGreeting) {
     MLIRD_ASSIGN_OR_RETURN(JobRun run, engine.Run(request.job(), call));
     return std::move(run.result);
@@ -32,6 +32,8 @@ absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller,
   RunOptions options = {.caller_descriptors = std::vector<CallerDescriptor>()};
   for (int i = 0; i < request.descriptor_numbers_size(); ++i) {
     options.caller_descriptors->push_back({descriptors[i].get(), request.descriptor_numbers(i)});
+    if (request.descriptor_numbers(i) < 0)
+      call.folder = absl::StrCat("/proc/self/fd/", descriptors[i].get());
   }
   MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot,
                          engine.runner().Admit(request.job(), call));

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "google/protobuf/util/json_util.h"
 #include "lib/base/files.h"
@@ -22,6 +24,10 @@ void MakeAbsolute(const fs::path& folder, v1::Toolchain& toolchain) {
   if (!toolchain.program().empty()) toolchain.set_program(folder / toolchain.program());
   for (std::string& path : *toolchain.mutable_pass_plugins()) path = folder / path;
   for (std::string& path : *toolchain.mutable_dialect_plugins()) path = folder / path;
+  std::vector<std::string> folders =
+      absl::StrSplit(toolchain.library_path(), ':', absl::SkipEmpty());
+  for (std::string& path : folders) path = folder / path;
+  toolchain.set_library_path(absl::StrJoin(folders, ":"));
 }
 
 }  // namespace

@@ -25,6 +25,8 @@ struct Call {
   std::string connection;
   // Whether the caller has gone or given up. Polled, from other threads too.
   std::function<bool()> is_cancelled = [] { return false; };
+  // A path to a drop-in's working directory, which comes as a descriptor and not in its job.
+  std::string folder;
 };
 
 }  // namespace mlird

@@ -1,17 +1,19 @@
 #include "lib/scheduler/toolchains.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <climits>
+#include <filesystem>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lib/base/files.h"
 #include "lib/base/installation.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/job/named_paths.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 
@@ -20,6 +22,7 @@ namespace {
 
 constexpr size_t kMaxNameBytes = 64;
 constexpr int kMaxPlugins = 64;
+constexpr uint64_t kMaxResponseBytes = 16 * kMiB;
 
 std::string Quoted(absl::string_view text) { return "'" + ValidUtf8(OneLine(text, 200)) + "'"; }
 
@@ -48,10 +51,18 @@ int MatchOf(const v1::Toolchain& toolchain, const std::string& word) {
   return !program.empty() && LastPart(word) == LastPart(program) ? 1 + bare : 0;
 }
 
-// Only the tool itself can tell what a response file holds.
-bool MayLoadPlugins(const v1::Job& job) {
+// Only an open job can load one that a response file names. It may say yes too often.
+bool MayLoadPlugins(const v1::Job& job, const std::string& folder) {
   const auto may_load = [&](const std::string& word) {
-    return IsPluginFlag(word) || (job.has_open() && word.starts_with('@'));
+    if (!job.has_open() || !word.starts_with('@')) return IsPluginFlag(word);
+    std::error_code error;
+    const std::filesystem::path path = std::filesystem::path(folder) / word.substr(1);
+    if (!std::filesystem::is_regular_file(path, error)) return false;
+    const std::vector<std::string> words =
+        SplitResponseFile(ReadFile(path, kMaxResponseBytes).value_or(""));
+    return std::ranges::any_of(words, [](const std::string& inner) {
+      return IsPluginFlag(inner) || inner.starts_with('@');
+    });
   };
   return std::ranges::any_of(job.command(), may_load) || std::ranges::any_of(job.flags(), may_load);
 }
@@ -95,7 +106,8 @@ Toolchains::Toolchains(const Options& options)
   for (const v1::Toolchain& toolchain : options.others) Put(toolchain);
 }
 
-absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job) const {
+absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job,
+                                                           const std::string& folder) const {
   const bool names_another = !job.command().empty() && !ToolOfProgram(job.command(0));
   {
     const absl::MutexLock lock(&mutex_);
@@ -114,9 +126,7 @@ absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job) c
     }
   }
   MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Worker> worker, Find(job.toolchain()));
-  if (worker == opt_ && MayLoadPlugins(job) && access(shared_->program().c_str(), X_OK) == 0) {
-    return shared_;
-  }
+  if (worker == opt_ && !shared_->program().empty() && MayLoadPlugins(job, folder)) return shared_;
   return worker;
 }
 

@@ -30,8 +30,9 @@ class Toolchains {
   explicit Toolchains(const Options& options);
 
   // By the name that the job's drop-in was started by, its `toolchain`, or its command's first
-  // word, in that order.
-  absl::StatusOr<std::shared_ptr<Worker>> Choose(const v1::Job& job) const
+  // word, in that order. `folder` is where an open job runs.
+  absl::StatusOr<std::shared_ptr<Worker>> Choose(const v1::Job& job,
+                                                 const std::string& folder) const
       ABSL_LOCKS_EXCLUDED(mutex_);
   // Empty is the default.
   absl::StatusOr<std::shared_ptr<Worker>> Find(const std::string& name) const
