@@ -48,6 +48,8 @@ class CompareCommand : public Command {
     MLIRD_ASSIGN_OR_RETURN(v1::Job job,
                            job_flags_.MakeJob(invocation, client, /*always_sealed=*/true));
     emit_flags_.ApplyTo(job);
+    job.clear_called_as();  // The flags choose the toolchains, and the command's first word does
+                            // not.
     MLIRD_ASSIGN_OR_RETURN(const v1::Comparison comparison, Compare(client, job));
     MLIRD_RETURN_IF_ERROR(
         invocation.json ? PrintJson(comparison)

@@ -10,6 +10,7 @@
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/job/command.h"
 #include "lib/job/named_paths.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
@@ -48,7 +49,6 @@ bool NamesOwnDescriptor(const std::vector<std::string>& arguments) {
 
 void JobFlags::AddTo(Flags& flags) {
   AddWithoutToolchainTo(flags);
-  toolchain_ = GetEnvironment("MLIRD_TOOLCHAIN");
   flags.Text("--toolchain", "NAME", &toolchain_, "The compiler to use (default: MLIRD_TOOLCHAIN)");
 }
 
@@ -107,7 +107,12 @@ absl::StatusOr<v1::Job> JobFlags::MakeJob(const Invocation& invocation, Client& 
   if (timeout_ != absl::ZeroDuration()) *job.mutable_timeout() = ToProto(timeout_);
   job.set_memory_limit_bytes(memory_);
   job.set_no_cache(no_cache_);
-  job.set_toolchain(ValidUtf8(toolchain_));
+  job.set_toolchain(ValidUtf8(toolchain_.value_or(GetEnvironment("MLIRD_TOOLCHAIN"))));
+  // A command that names a toolchain means that one, whatever the variable says.
+  if (!toolchain_ && !job.toolchain().empty() && !job.command().empty() &&
+      !ToolOfProgram(job.command(0))) {
+    job.set_called_as(job.command(0));
+  }
   return job;
 }
 

@@ -36,7 +36,7 @@ class JobFlags {
   std::string file_;
   std::optional<std::string> pipeline_;
   std::vector<std::string> sent_;
-  std::string toolchain_;
+  std::optional<std::string> toolchain_;
   absl::Duration timeout_;
   uint64_t memory_ = 0;
   bool no_cache_ = false;

@@ -24,10 +24,22 @@ bool IsSameOutcome(const v1::JobResult& a, const v1::JobResult& b) {
   return a.outcome() > v1::OUTCOME_CRASHED || a.exit_code() == b.exit_code();
 }
 
+// The server adds the patterns' reasons where a toolchain can give them, so they are no part of
+// what the compiler says. MLIR's own notes on this error all start with "see".
+void DropAddedNotes(v1::Diagnostic& diagnostic) {
+  if (!diagnostic.message().starts_with("failed to legalize ")) return;
+  auto& notes = *diagnostic.mutable_notes();
+  const auto is_mlirs = [](const v1::Diagnostic& note) {
+    return note.message().starts_with("see ");
+  };
+  notes.erase(std::find_if_not(notes.begin(), notes.end(), is_mlirs), notes.end());
+}
+
 // As text, which is all that some toolchains give.
 std::string Messages(const v1::JobResult& result) {
   v1::JobResult said;
   *said.mutable_diagnostics() = result.diagnostics();
+  for (v1::Diagnostic& diagnostic : *said.mutable_diagnostics()) DropAddedNotes(diagnostic);
   said.set_error_output(result.error_output());
   return RenderJobMessages(said, Painter(false));
 }
