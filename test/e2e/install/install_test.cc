@@ -74,12 +74,23 @@ class InstallTest : public ::testing::Test {
                 HasSubstr("define i32 @sum_of_squares"));
   }
 
+  // The one needs the shared worker, and the other the libraries in lib/mlird.
+  void ExpectServesOtherToolchains() const {
+    for (const std::string& program :
+         {prefix_ + "/bin/mlird-shared-worker", StockProgram("mlir-opt")}) {
+      EXPECT_EQ(Run({"mlird", "toolchains", "add", "other", program}).error, "");
+      EXPECT_EQ(Run({"mlird", "compile", "sum.mlir", "-p", kPipeline, "--toolchain", "other"}),
+                StockResult());
+    }
+  }
+
   void ExpectOnlyTheWorkersKeptTheirSymbols() const {
     const auto sections = [&](const std::string& program) {
       return Output({"readelf", "--sections", prefix_ + "/bin/" + program});
     };
     EXPECT_THAT(sections("mlird-worker"), HasSubstr(".symtab"));
     EXPECT_THAT(sections("mlird-translate-worker"), HasSubstr(".symtab"));
+    EXPECT_THAT(sections("mlird-shared-worker"), HasSubstr(".symtab"));
     EXPECT_THAT(sections("mlird"), Not(HasSubstr(".symtab")));
   }
 
@@ -108,6 +119,7 @@ TEST_F(InstallTest, AStrippedInstallationThatWasMovedCompilesTheExample) {
   Output({"cmake", "--install", BuildFolder(), "--strip", "--prefix", folder_ / "first"});
   fs::rename(folder_ / "first", prefix_);
   ExpectCompilesTheExample();
+  ExpectServesOtherToolchains();
   ExpectOnlyTheWorkersKeptTheirSymbols();
   EXPECT_THAT(Contents(prefix_ + "/lib/systemd/system/mlird.service"),
               HasSubstr("\nExecStart=mlird-server "));
@@ -125,6 +137,9 @@ TEST_F(InstallTest, ThePackageCompilesTheExampleAndNeedsNoLlvm) {
   Output({"dpkg-deb", "--extract", folder_ / "mlird.deb", folder_ / "root"});
   prefix_ = folder_ / "root/usr";
   ExpectCompilesTheExample();
+  ExpectServesOtherToolchains();
+  Output({"cmake", "-S", prefix_ + "/share/mlird/examples/dialect", "-B", folder_ / "build",
+          "-DCMAKE_PREFIX_PATH=" + prefix_, "-DMLIR_DIR=" + StockProgram("../lib/cmake/mlir")});
   ExpectOnlyTheWorkersKeptTheirSymbols();
   EXPECT_THAT(Output({"dpkg-deb", "--field", folder_ / "mlird.deb", "Depends"}),
               AllOf(HasSubstr("libc6"), Not(HasSubstr("llvm")), Not(HasSubstr("mlir"))));
@@ -182,6 +197,10 @@ TEST_F(InstallTest, AClientOnlyBuildUsesNothingOfLlvm) {
       Output({"ninja", "-C", folder_.path(), "-t", "commands"}),
       AllOf(HasSubstr("-o bin/mlird-opt"), Not(HasSubstr("/llvm")), Not(HasSubstr("libMLIR")),
             Not(HasSubstr("=lld")), Not(HasSubstr("bin/mlird-server"))));
+  EXPECT_THAT(Unwrapped(Configure("find_package(mlird REQUIRED COMPONENTS worker)",
+                                  "-Dmlird_DIR=" + folder_.path())
+                            .error),
+              HasSubstr("built with only the clients"));
 }
 
 TEST_F(InstallTest, AProgramBuildsAgainstTheInstalledLibrary) {
@@ -227,16 +246,20 @@ TEST_F(InstallTest, FindPackageGivesTheProgramOfAnInstallationOrOfTheBuildTree) 
   EXPECT_EQ(Configure(lines, "-Dmlird_DIR=" + BuildFolder()).error, BuiltProgram("mlird") + "\n");
 }
 
-TEST_F(InstallTest, FindPackageSaysWhyThereIsNoClientLibrary) {
-  const auto problem = [&] {
-    return Unwrapped(Configure("find_package(mlird REQUIRED COMPONENTS client_library)",
+TEST_F(InstallTest, FindPackageSaysWhyThereIsNoClientLibraryOrWorker) {
+  const auto problem = [&](const std::string& component) {
+    return Unwrapped(Configure("find_package(mlird REQUIRED COMPONENTS " + component + ")",
                                "-DCMAKE_PREFIX_PATH=" + prefix_)
                          .error);
   };
   Install("client");
-  EXPECT_THAT(problem(), HasSubstr("install mlird's component 'development'"));
+  for (const char* component : {"client_library", "worker"}) {
+    EXPECT_THAT(problem(component), HasSubstr("install mlird's component 'development'"));
+  }
   Install("development");
-  EXPECT_THAT(problem(), HasSubstr("needs CXX among the project's languages"));
+  for (const char* component : {"client_library", "worker"}) {
+    EXPECT_THAT(problem(component), HasSubstr("needs CXX among the project's languages"));
+  }
 }
 
 }  // namespace

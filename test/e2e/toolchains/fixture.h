@@ -1,0 +1,62 @@
+#ifndef MLIRD_TEST_E2E_TOOLCHAINS_FIXTURE_H_
+#define MLIRD_TEST_E2E_TOOLCHAINS_FIXTURE_H_
+
+#include <string>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "nlohmann/json.hpp"
+#include "test/support/programs.h"
+
+namespace mlird::testing {
+
+inline constexpr char kMlir19[] = "/usr/lib/llvm-19/bin/mlir-opt";
+inline constexpr char kLowerCalc[] = "builtin.module(convert-calc-to-arith)";
+
+// A file that project/ builds, such as "my-opt". The first call installs mlird, and builds the
+// project against that with g++.
+std::string Built(const std::string& name);
+
+// Edits and builds one of that project's targets, so that its word for --stamp is `word`.
+void Rebuild(const std::string& target, const std::string& word);
+
+// A file of examples/dialect/.
+std::string Example(const std::string& name);
+
+// A user with a local server of their own, in a folder that holds "empty.mlir".
+class ToolchainsTest : public ::testing::Test {
+ protected:
+  ToolchainsTest();
+  ~ToolchainsTest() override;
+
+  // `argv` starts with a path, or with the name of one of mlird's programs.
+  RunSpec Spec(std::vector<std::string> argv) const;
+  Finished Run(std::vector<std::string> argv) const;
+  Finished Mlird(std::vector<std::string> arguments) const;
+  nlohmann::json Json(std::vector<std::string> arguments) const;
+
+  // `mlird toolchains add`, which has to succeed. Returns the toolchain's status.
+  nlohmann::json Add(std::vector<std::string> arguments) const;
+  // `mlird compile FILE -p PIPELINE`.
+  Finished Compile(const std::string& toolchain, const std::string& file,
+                   const std::string& pipeline) const;
+
+  TempFolder folder_;
+  std::vector<std::string> environment_ = {"MLIRD_HOME=" + folder_ / "home"};
+};
+
+// Matches a Finished by its status, and by a part of its output or error.
+inline auto Prints(int status, const std::string& text) {
+  return ::testing::AllOf(
+      ::testing::Field("status", &Finished::status, status),
+      ::testing::Field("output", &Finished::output, ::testing::HasSubstr(text)));
+}
+inline auto Complains(int status, const std::string& text) {
+  return ::testing::AllOf(::testing::Field("status", &Finished::status, status),
+                          ::testing::Field("error", &Finished::error, ::testing::HasSubstr(text)));
+}
+
+}  // namespace mlird::testing
+
+#endif  // MLIRD_TEST_E2E_TOOLCHAINS_FIXTURE_H_

@@ -1,0 +1,5 @@
+const char* FUNCTION() {
+  return
+#include WORD_FILE
+      ;
+}
