@@ -90,5 +90,8 @@ list(FILTER llvm_archives EXCLUDE REGEX "TableGen|Exegesis|CFIVerify|Debuginfod|
 # from binding its symbols again.
 target_link_options(deps::mlir INTERFACE LINKER:-z,separate-loadable-segments LINKER:-z,now
   "LINKER:--whole-archive,$<JOIN:${llvm_archives},$<COMMA>>,--no-whole-archive")
+# All that is left of LLVM's use of Z3 is a function for debuggers. Without it, no fork has to copy
+# the mappings of that library and of the C++ library that it brings.
+target_link_options(deps::mlir INTERFACE LINKER:--defsym=Z3_model_to_string=0)
 # The build id tells one worker from another. Not every Clang asks for one by default.
 target_link_options(deps::mlir INTERFACE LINKER:--build-id=sha1)

@@ -6,6 +6,7 @@
 
 #include "absl/base/call_once.h"
 #include "absl/time/clock.h"
+#include "grpc/grpc.h"
 #include "grpc/health/v1/health.pb.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
@@ -36,6 +37,8 @@ std::unique_ptr<Endpoint> Endpoint::Start(
     Engine& engine, Gate gate, const std::function<void(grpc::ServerBuilder&)>& configure) {
   static absl::once_flag once;
   absl::call_once(once, [] {
+    // Never undone: after a large answer, that can wait ten seconds for one of gRPC's pollers.
+    grpc_init();
     grpc::health::v1::HealthCheckRequest::descriptor();  // Links it, for reflection to find.
     grpc::Server::SetGlobalCallbacks(new CallCounter);
     grpc::EnableDefaultHealthCheckService(true);

@@ -44,6 +44,8 @@ void PrepareProcess() {
   RaiseLimit(RLIMIT_STACK, 4 * kGiB);
   // Thousands of waiting threads would otherwise keep many heaps, each with its own slack.
   mallopt(M_ARENA_MAX, 4);
+  // Debian's abseil has this on, and it walks the stack for every lock that gRPC takes.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 }
 
 absl::StatusOr<Listeners> Listen(Engine& engine, const Settings& settings) {

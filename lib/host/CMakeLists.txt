@@ -18,7 +18,7 @@ file(GLOB shared_absl ${pattern})
 target_link_libraries(mlird-host PRIVATE mlird_host_seams ${MLIRD_SHARED_PROTOBUF} ${shared_absl}
   deps::seccomp)
 target_include_directories(mlird-host SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/proto)
-foreach(part zygote sandbox pipeline wire base messages)
+foreach(part zygote sandbox pipeline job wire base messages)
   target_link_libraries(mlird-host PRIVATE $<TARGET_FILE:mlird_${part}>)
   add_dependencies(mlird-host mlird_${part})
 endforeach()

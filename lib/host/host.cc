@@ -1,9 +1,7 @@
 #include "lib/host/host.h"
 
 #include <dlfcn.h>
-#include <sys/prctl.h>
 
-#include <cerrno>
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
@@ -48,10 +46,7 @@ char** MlirdAwaitHostedJob(int* argc) {
   }
   hello.set_lack_reason(
       "it is served as it is; a program of MLIR 22 that is linked with mlird::worker can");
-  char name[16] = {};
-  prctl(PR_GET_NAME, name);
   child = &ForkForEachJob(std::move(hello));
-  prctl(PR_SET_NAME, name);
   WatchForFaultsBeforeProgram(child->flight_record());
 
   // LLVM keeps pointers into the command line.

@@ -67,7 +67,8 @@ absl::StatusOr<pid_t> SpawnParent(const std::string& program, const v1::Toolchai
                                   bool as_is, int control, int printed) {
   // Every child has its parent's memory, so the server's environment stays out of it.
   SpawnOptions options = {.argv = {program},
-                          .environment = std::vector<std::string>(),
+                          // Or each child would bind the same symbols again.
+                          .environment = std::vector<std::string>{"LD_BIND_NOW=1"},
                           .descriptors = {-1, printed, printed, control},
                           .working_directory = "/",
                           .new_session = true};
@@ -85,11 +86,10 @@ absl::StatusOr<pid_t> SpawnParent(const std::string& program, const v1::Toolchai
   const Descriptor preload(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!preload.valid()) return absl::ErrnoToStatus(errno, "cannot read " + path);
   options.descriptors.push_back(preload.get());
-  options.environment->insert(options.environment->end(),
-                              {absl::StrCat("LD_PRELOAD=/proc/self/fd/", kPreloadDescriptor),
-                               absl::StrCat(kHostVariable, "=", LibraryFolder(), "/", kHostLibrary),
-                               // Or each child would bind the same symbols again.
-                               "LD_BIND_NOW=1"});
+  options.environment->insert(
+      options.environment->end(),
+      {absl::StrCat("LD_PRELOAD=/proc/self/fd/", kPreloadDescriptor),
+       absl::StrCat(kHostVariable, "=", LibraryFolder(), "/", kHostLibrary)});
   return Spawn(options);
 }
 

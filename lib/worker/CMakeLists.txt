@@ -1,5 +1,5 @@
 # Linking mlird::worker into a program whose main calls MlirOptMain makes a worker of it.
-mlird_library(worker ALWAYS_LINK DEPENDS mlird::job mlird::pipeline mlird::probe deps::jemalloc)
+mlird_library(worker ALWAYS_LINK DEPENDS mlird::pipeline mlird::probe deps::jemalloc)
 mlird_wrap_seams(mlird_worker)
 
 # Its main is that of the stock mlir-opt, with the test dialect and passes.

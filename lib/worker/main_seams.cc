@@ -59,7 +59,7 @@ llvm::LogicalResult WrapOptMain(int argc, char** argv, llvm::StringRef title, Re
   if (!IsParent()) return RealOptMain(argc, argv, title, registry);
   NoteRegistry(registry);
   const std::string help_header = mlir::registerCLIOptions(title, registry);
-  ServeJobs({.name = "mlir-opt", .registry = &registry}, [&](int count, char** words) {
+  ServeJobs({.registry = &registry}, [&](int count, char** words) {
     const auto [input, output] = mlir::parseCLIOptions(count, words, help_header);
     return mlir::MlirOptMain(count, words, input, output, registry);
   });
@@ -113,7 +113,7 @@ bool WrapParseOptions(int argc, const char* const* argv, llvm::StringRef overvie
                       llvm::raw_ostream* errors, llvm::vfs::FileSystem* files, const char* variable,
                       bool double_dash) {
   if (IsParent()) {
-    const std::vector<char*>& words = AwaitCommand({.name = "mlir-opt", .registry = seen_registry});
+    const std::vector<char*>& words = AwaitCommand({.registry = seen_registry});
     argc = static_cast<int>(words.size() - 1);
     argv = words.data();
   }

@@ -20,6 +20,14 @@ namespace {
 constexpr uintptr_t kHugePageBytes = 2 << 20;
 constexpr int kCollapse = 25;  // MADV_COLLAPSE, of Linux 6.1.
 
+// Empty in the parent.
+unsigned child_arena = 0;
+
+template <typename T>
+void Set(const char* name, T value) {
+  mallctl(name, nullptr, nullptr, &value, sizeof value);
+}
+
 // Gives `advice` about the whole huge pages in the program's code and constants.
 void AdviseOnProgram(int advice) {
   const auto advise = [](dl_phdr_info* program, size_t /*size*/, void* advice) {
@@ -41,9 +49,14 @@ void AdviseOnProgram(int advice) {
 }  // namespace
 
 void PrepareMemoryForForking() {
-  // A fork takes longer for each page that the parent holds.
-  const std::string purge = "arena." + std::to_string(MALLCTL_ARENAS_ALL) + ".purge";
-  if (&mallctl != nullptr) mallctl(purge.c_str(), nullptr, nullptr, nullptr, 0);
+  if (&mallctl != nullptr) {
+    size_t size = sizeof child_arena;
+    mallctl("arenas.create", &child_arena, &size, nullptr, 0);
+    Set("thread.tcache.enabled", false);
+    // A fork takes longer for each page that the parent holds.
+    const std::string purge = "arena." + std::to_string(MALLCTL_ARENAS_ALL) + ".purge";
+    mallctl(purge.c_str(), nullptr, nullptr, nullptr, 0);
+  }
 
   // A child inherits no mappings of file pages, and faults in the code that it runs 64 KiB at a
   // time. Where the kernel can keep the program in huge pages, it takes 2 MiB at a time. That
@@ -55,6 +68,14 @@ void PrepareMemoryForForking() {
     AdviseOnProgram(kCollapse);
     _exit(0);
   }
+}
+
+// The gaps in the parent's pages would each cost a fault and a copy, where one huge page holds all
+// of a small job.
+void UseFreshMemory() {
+  if (&mallctl == nullptr) return;
+  Set("thread.arena", child_arena);
+  Set("thread.tcache.enabled", true);
 }
 
 }  // namespace mlird

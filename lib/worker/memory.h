@@ -8,6 +8,9 @@ namespace mlird {
 // Call it in the parent, when it has registered everything.
 void PrepareMemoryForForking();
 
+// Call it in a new child.
+void UseFreshMemory();
+
 }  // namespace mlird
 
 #endif  // MLIRD_LIB_WORKER_MEMORY_H_

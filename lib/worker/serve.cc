@@ -1,6 +1,6 @@
 #include "lib/worker/serve.h"
 
-#include <sys/prctl.h>
+#include <array>
 
 #include "lib/base/process.h"
 #include "lib/job/plugins.h"
@@ -38,9 +38,8 @@ std::vector<char*>& AwaitCommand(const Driver& driver) {
   internal::WorkerHello hello = FindCapabilities(driver);
   hello.set_mlir_version(LLVM_VERSION_STRING);
   PrepareMemoryForForking();
-  Child& child = ForkForEachJob(std::move(hello));
+  Child& child = ForkForEachJob(std::move(hello), UseFreshMemory);
 
-  prctl(PR_SET_NAME, driver.name);  // --log-actions-to prints it.
   StartWatch(child);
   if (child.request().has_task()) EndJob(child, RunTask(child, driver));
   // LLVM keeps pointers into the command line.

@@ -16,7 +16,6 @@ class Child;
 
 // A stock tool, with everything registered and no option parsed.
 struct Driver {
-  const char* name;
   // Null for mlir-translate, and for a main that keeps it to itself.
   mlir::DialectRegistry* registry = nullptr;
   bool translates = false;

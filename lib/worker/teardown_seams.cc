@@ -9,12 +9,13 @@
 namespace mlird {
 namespace {
 
-bool plain_job_is_done = false;
+// What the pipeline of a job without flags ran on, once it has finished.
+const mlir::Operation* finished_module = nullptr;
 
 class PlainJobProbe : public Probe {
-  llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* /*op*/,
+  llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op,
                                        bool outermost, llvm::LogicalResult result) override {
-    if (outermost) plain_job_is_done = true;
+    if (outermost) finished_module = op;
     return result;
   }
 };
@@ -46,7 +47,14 @@ void WrapShutDown(void* self) {
 void RealDestroyContext(void* self) MLIRD_REAL("_ZN4mlir11MLIRContextD1Ev");
 void WrapDestroyContext(void* self) MLIRD_WRAP("_ZN4mlir11MLIRContextD1Ev");
 void WrapDestroyContext(void* self) {
-  if (!plain_job_is_done) RealDestroyContext(self);
+  if (finished_module == nullptr) RealDestroyContext(self);
+}
+
+// Operation::erase, with which the driver frees every op after printing it.
+void RealErase(mlir::Operation* op) MLIRD_REAL("_ZN4mlir9Operation5eraseEv");
+void WrapErase(mlir::Operation* op) MLIRD_WRAP("_ZN4mlir9Operation5eraseEv");
+void WrapErase(mlir::Operation* op) {
+  if (op != finished_module) RealErase(op);
 }
 
 }  // namespace mlird

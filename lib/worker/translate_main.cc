@@ -25,5 +25,5 @@ int main(int argc, char** argv) {
     return mlir::mlirTranslateMain(count, words, "MLIR Translation Testing Tool");
   };
   if (!mlird::IsStartedAsWorker()) return run(argc, argv).failed() ? 1 : 0;
-  mlird::ServeJobs({.name = "mlir-translate", .translates = true}, run);
+  mlird::ServeJobs({.translates = true}, run);
 }

@@ -1,2 +1,2 @@
-mlird_library(zygote DEPENDS mlird::wire mlird::sandbox mlird::pipeline)
+mlird_library(zygote DEPENDS mlird::job mlird::sandbox mlird::pipeline)
 mlird_wrap_seams(mlird_zygote)

@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
+#include "lib/job/command.h"
 #include "lib/sandbox/seal.h"
 #include "lib/sandbox/virtual_files.h"
 #include "lib/wire/frames.h"
@@ -45,6 +46,12 @@ absl::Status MoveAbove(int number, Descriptor& descriptor) {
   if (copy < 0) return absl::ErrnoToStatus(errno, "cannot copy a descriptor");
   descriptor.Reset(copy);
   return absl::OkStatus();
+}
+
+// --log-actions-to prints the name.
+void TakeNameOf(const std::string& program) {
+  const std::optional<Tool> tool = ToolOfProgram(program);
+  prctl(PR_SET_NAME, tool ? ToolName(*tool) : &program[program.rfind('/') + 1]);
 }
 
 // The tool then finds them loaded, which takes no file. It is left to complain of any that is not.
@@ -86,6 +93,7 @@ absl::Status Child::TakeJob(Descriptor null_device, const Seal* late_seal) {
   if (request_.has_open()) null_device.Reset();  // Its number may be one of the caller's.
   MLIRD_RETURN_IF_ERROR(PlaceDescriptors(received));
 
+  if (request_.argv_size() > 0) TakeNameOf(request_.argv(0));
   const v1::Streams& streams = request_.streams();
   PretendTerminals(streams.output_is_terminal(), streams.error_is_terminal());
   if (!streams.terminal_type().empty()) setenv("TERM", streams.terminal_type().c_str(), 1);

@@ -9,9 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <map>
+#include <vector>
 
 #include "lib/base/socket.h"
 #include "lib/sandbox/seal.h"
@@ -31,7 +32,10 @@ nlink_t CountThreads() {
 
 class Zygote {
  public:
-  Zygote() : seal_(Seal::Compile()), forking_seal_(Seal::Compile(/*may_fork=*/true)) {
+  explicit Zygote(void (*on_forked)())
+      : on_forked_(on_forked),
+        seal_(Seal::Compile()),
+        forking_seal_(Seal::Compile(/*may_fork=*/true)) {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -48,20 +52,28 @@ class Zygote {
 
   // Handles what has happened, waiting for something if need be. Null in the parent.
   Child* Step() {
-    std::vector<pollfd> watched = {{.fd = kControlDescriptor, .events = POLLIN},
-                                   {.fd = child_signals_.get(), .events = POLLIN}};
-    for (const auto& [pid, leash] : leashes_) watched.push_back({leash.get(), POLLIN, 0});
-    if (poll(watched.data(), watched.size(), -1) < 0) return nullptr;
+    watched_.assign({{.fd = kControlDescriptor, .events = POLLIN},
+                     {.fd = child_signals_.get(), .events = POLLIN}});
+    for (const auto& [pid, leash] : leashes_) watched_.push_back({leash.get(), POLLIN, 0});
+    if (poll(watched_.data(), watched_.size(), -1) < 0) return nullptr;
 
-    const pollfd* leash_state = &watched[1];
+    const pollfd* leash_state = &watched_[1];
     for (auto& [pid, leash] : leashes_) {
       if ((++leash_state)->revents != 0) Obey(pid, leash);
     }
-    if (watched[1].revents != 0) Reap();
-    return watched[0].revents != 0 ? Fork() : nullptr;
+    if (watched_[1].revents != 0) Reap();
+    Child* child = watched_[0].revents != 0 ? Fork() : nullptr;
+    received_.clear();
+    return child;
   }
 
  private:
+  struct Leash {
+    pid_t pid;
+    // Empty once the server has let go.
+    Descriptor socket;
+  };
+
   static void Obey(pid_t pid, Descriptor& leash) {
     if (const absl::StatusOr<int32_t> signal = ReceiveStruct<int32_t>(leash.get()); signal.ok()) {
       kill(pid, *signal);
@@ -77,26 +89,28 @@ class Zygote {
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
       kill(-pid, SIGKILL);  // The programs that an open job started.
-      if (const auto leash = leashes_.extract(pid)) {
-        SendStruct(leash.mapped().get(), ChildEnded{.wait_status = status}).IgnoreError();
-      }
+      const auto leash = std::ranges::find(leashes_, pid, &Leash::pid);
+      if (leash == leashes_.end()) continue;
+      SendStruct(leash->socket.get(), ChildEnded{.wait_status = status}).IgnoreError();
+      leashes_.erase(leash);
     }
   }
 
   Child* Fork() {
-    std::vector<Descriptor> received;
-    const auto request = ReceiveStruct<ForkRequest>(kControlDescriptor, &received);
+    const auto request = ReceiveStruct<ForkRequest>(kControlDescriptor, &received_);
     if (!request.ok()) Quit();
-    if (received.size() != 3) return nullptr;  // Out of descriptors; the server sees no leash.
+    if (received_.size() != 3) return nullptr;  // Out of descriptors; the server sees no leash.
 
     const pid_t parent = getpid();
-    const pid_t pid = fork();
+    // With one thread no lock is held, and fork() would copy a page for each that it takes.
+    const pid_t pid = _Fork();
     if (pid != 0) {
-      SendStruct(received[0].get(), ChildStarted{.pid = pid < 0 ? -errno : pid}).IgnoreError();
-      if (pid > 0) leashes_[pid] = std::move(received[0]);
+      SendStruct(received_[0].get(), ChildStarted{.pid = pid < 0 ? -errno : pid}).IgnoreError();
+      if (pid > 0) leashes_.push_back({pid, std::move(received_[0])});
       return nullptr;
     }
 
+    on_forked_();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(EXIT_FAILURE);
     setpgid(0, 0);
@@ -104,10 +118,10 @@ class Zygote {
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);
     void* record = mmap(nullptr, sizeof(FlightRecord), PROT_READ | PROT_WRITE, MAP_SHARED,
-                        received[2].get(), 0);
+                        received_[2].get(), 0);
     if (record == MAP_FAILED) _exit(EXIT_FAILURE);
-    Descriptor channel = std::move(received[1]);
-    received.clear();
+    Descriptor channel = std::move(received_[1]);
+    received_.clear();
     leashes_.clear();
     child_signals_.Reset();
     close(kControlDescriptor);
@@ -126,11 +140,15 @@ class Zygote {
     _exit(EXIT_SUCCESS);
   }
 
+  void (*const on_forked_)();
   const absl::StatusOr<Seal> seal_;
   const absl::StatusOr<Seal> forking_seal_;
   Descriptor child_signals_;
-  // For each child that is not reaped yet. Empty once the server has let go.
-  std::map<pid_t, Descriptor> leashes_;
+  // For each child that is not reaped yet.
+  std::vector<Leash> leashes_;
+  // Kept from step to step. After a fork, each page that the allocator writes to is copied.
+  std::vector<pollfd> watched_;
+  std::vector<Descriptor> received_;
 };
 
 }  // namespace
@@ -148,15 +166,16 @@ void FailToStart(const std::string& why) {
   _exit(EXIT_FAILURE);
 }
 
-Child& ForkForEachJob(internal::WorkerHello hello) {
+Child& ForkForEachJob(internal::WorkerHello hello, void (*on_forked)()) {
   if (CountThreads() > 1) {
     FailToStart("it starts a thread before it reads its command line, and so cannot be forked");
   }
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   RedirectImports();
   DetachLibrariesFromFiles();
   const rlimit no_core = {};
   setrlimit(RLIMIT_CORE, &no_core);
-  Zygote zygote;
+  Zygote zygote(on_forked);
   zygote.Greet(std::move(hello));
   for (;;) {
     if (Child* child = zygote.Step()) return *child;
