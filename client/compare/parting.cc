@@ -149,7 +149,7 @@ absl::StatusOr<v1::Parting> FindParting(Client& client, const v1::Job& job, cons
       continue;
     }
     const Side& absent = sides[x == nullptr ? 0 : 1];
-    const v1::Parting parting =
+    v1::Parting parting =
         PartingAt(x != nullptr ? *x : *y, absent.toolchain + " does not get there");
     if (!absent.tree.has_failing_step()) return parting;
     if (!left_out) left_out = parting;

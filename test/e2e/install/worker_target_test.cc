@@ -99,6 +99,12 @@ TEST_F(WorkerTargetTest, NoArchiveOfMlirStandsBesideItsSharedLibraryHoweverThatI
   }
 }
 
+TEST_F(WorkerTargetTest, AProgramCanNameTheLibrariesOfMlirItself) {
+  EXPECT_THAT(LinkCommand(std::string(kFindWorker) + kProgram +
+                          "set_property(TARGET my-opt PROPERTY MLIRD_WORKER_MLIR_LIBRARIES mine)"),
+              AllOf(HasSubstr("-lmine"), Not(HasSubstr("libMLIR")), Not(HasSubstr("libLLVM"))));
+}
+
 TEST_F(WorkerTargetTest, AnotherMlirIsRefusedWhetherItIsFoundBeforeOrAfter) {
   // What find_package(MLIR) leaves.
   const std::string older = "set(LLVM_PACKAGE_VERSION 19.1.7)\n";

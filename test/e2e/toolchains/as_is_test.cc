@@ -72,10 +72,7 @@ TEST_F(AsIsTest, ASealedJobSeesOnlyTheFilesThatAreSentWithIt) {
 }
 
 TEST_F(AsIsTest, AJobIsStoppedAtItsLimits) {
-  folder_.Write("loop.mlir", R"(func.func @f(%m: memref<index>) {
-    affine.for %i = 0 to 1000000000 { affine.store %i, %m[] : memref<index> }
-    return
-  })");
+  folder_.Write("loop.mlir", kLongLoop);
   const auto outcome = [&](const std::string& limit) {
     return Json({"compile", "loop.mlir", limit, "-p",
                  "builtin.module(func.func(affine-loop-unroll{unroll-full}))"})["outcome"];

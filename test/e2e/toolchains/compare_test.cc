@@ -89,10 +89,7 @@ TEST_F(CompareTest, APassThatFailsInOnlyOneIsWhereTheyPart) {
 }
 
 TEST_F(CompareTest, RunsThatMeetALimitDoNotAgree) {
-  folder_.Write("loop.mlir", R"(func.func @f(%m: memref<index>) {
-    affine.for %i = 0 to 1000000000 { affine.store %i, %m[] : memref<index> }
-    return
-  })");
+  folder_.Write("loop.mlir", kLongLoop);
   EXPECT_THAT(Mlird({"compare", "--toolchain=default", "--toolchain=b", "--timeout=300ms",
                      "loop.mlir", "-p", "func.func(affine-loop-unroll{unroll-factor=-1})"}),
               Prints(4, "cannot be compared: each times out"));

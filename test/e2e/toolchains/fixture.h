@@ -13,6 +13,11 @@ namespace mlird::testing {
 
 inline constexpr char kMlir19[] = "/usr/lib/llvm-19/bin/mlir-opt";
 inline constexpr char kLowerCalc[] = "builtin.module(convert-calc-to-arith)";
+// Unrolling it whole takes more time and memory than any limit allows.
+inline constexpr char kLongLoop[] = R"(func.func @f(%m: memref<index>) {
+  affine.for %i = 0 to 1000000000 { affine.store %i, %m[] : memref<index> }
+  return
+})";
 
 // A file that project/ builds, such as "my-opt". The first call installs mlird, and builds the
 // project against that with g++.
