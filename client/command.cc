@@ -47,7 +47,8 @@ bool IsStockFlag(absl::string_view word) {
   const absl::string_view name = word.substr(0, word.find('='));
   return absl::StartsWith(name, "mlir-") || absl::StartsWith(name, "verify-") ||
          name == "allow-unregistered-dialect" || name == "split-input-file" ||
-         name == "no-implicit-module" || name == "irdl-file";
+         name == "no-implicit-module" || name == "irdl-file" ||
+         ((name == "load-pass-plugin" || name == "load-dialect-plugin") && name != word);
 }
 
 // Moves what belongs to the stock tool from `arguments` to `invocation`.

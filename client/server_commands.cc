@@ -93,8 +93,11 @@ class StatusCommand : public ServerCommand {
                     FormatSize(status.memory_limit_bytes()), " a job\n");
     for (const v1::WorkerStatus& worker : status.workers()) {
       const bool is_default = worker.toolchain().empty() || worker.toolchain() == "default";
-      absl::StrAppendFormat(&text, "worker    %s %s, pid %d, %d restarts\n",
-                            is_default ? worker.tool() : worker.toolchain() + ": MLIR",
+      absl::StrAppendFormat(&text, "worker    %s%s%s, pid %d, %d restarts\n",
+                            is_default ? worker.tool() : worker.toolchain(),
+                            worker.mlir_version().empty() ? ""
+                            : is_default                  ? " "
+                                                          : ", MLIR ",
                             worker.mlir_version(), worker.pid(), worker.restarts());
     }
     absl::StrAppend(&text, "you       ", status.caller(),

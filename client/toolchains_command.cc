@@ -74,7 +74,7 @@ std::string Render(const v1::ToolchainStatus& status, const Painter& paint) {
 class ToolchainsCommand : public Command {
  public:
   void AddFlags(Flags& flags) override {
-    flags.Choice("ACTION", {"list", "add", "rm"}, &action_, "What to do (default: list)");
+    flags.Text("ACTION", "", &action_, "list (the default), add or rm");
     flags.Text("NAME", "", &name_, "The toolchain");
     flags.Text("PATH", "", &program_,
                "For add: a program such as my-opt. Without it, the plugins go into mlir-opt");
@@ -85,6 +85,13 @@ class ToolchainsCommand : public Command {
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
+    if (action_ != "list" && action_ != "add" && action_ != "rm") {
+      if (!name_.empty()) {
+        return absl::InvalidArgumentError("there is no action '" + action_ +
+                                          "'; write list, add or rm");
+      }
+      name_ = std::exchange(action_, "list");
+    }
     const bool names_code =
         !program_.empty() || !pass_plugins_.empty() || !dialect_plugins_.empty();
     if (action_ == "add" && (name_.empty() || !names_code)) {

@@ -109,6 +109,10 @@ class CrashStoreService final : public v1::CrashStoreService::Service {
     replay.set_detail(ValidUtf8(OneLine(Ending(run.result), kMaxDetailBytes)));
     if (run.result.has_crash()) {
       replay.set_verdict(v1::REPLAY_VERDICT_FAILS_DIFFERENTLY);
+    } else if (run.result.outcome() == v1::OUTCOME_FAILED &&
+               slot->toolchain().name() != stored.toolchain()) {
+      // Another compiler may not even read the input.
+      replay.set_verdict(v1::REPLAY_VERDICT_FAILS_DIFFERENTLY);
     } else if (stored.crash().reproducer().verified()) {
       replay.set_verdict(v1::REPLAY_VERDICT_FIXED);
     } else {

@@ -34,7 +34,7 @@ void MakeAbsolute(const fs::path& folder, v1::Toolchain& toolchain) {
 
 absl::StatusOr<std::vector<v1::Toolchain>> ReadToolchainFile(const std::string& path) {
   const auto wrong = [&](absl::string_view why) {
-    return absl::InvalidArgumentError(absl::StrCat("'", path, "': ", why));
+    return absl::InvalidArgumentError(absl::StrCat("mend or remove '", path, "': ", why));
   };
   MLIRD_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, 16 * kMiB));
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {

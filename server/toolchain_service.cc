@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <filesystem>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -35,6 +36,10 @@ absl::Status CheckFiles(const v1::Toolchain& toolchain) {
         absl::StrCat("cannot ", verb, " '", path, "': ", strerror(errno)));
   };
   absl::Status status;
+  if (std::error_code error; std::filesystem::is_directory(toolchain.program(), error)) {
+    return absl::InvalidArgumentError("'" + toolchain.program() +
+                                      "' is a folder; name the program");
+  }
   if (!toolchain.program().empty()) status = check(toolchain.program(), X_OK, "run");
   for (const std::string& path : toolchain.pass_plugins()) status.Update(check(path, R_OK, "read"));
   for (const std::string& path : toolchain.dialect_plugins()) {

@@ -10,6 +10,7 @@
 #include "lib/base/status_macros.h"
 #include "lib/client/caller_process.h"
 #include "lib/job/named_paths.h"
+#include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
 
@@ -93,7 +94,14 @@ absl::StatusOr<v1::Job> MakePipelineJob(const std::string& path, const std::stri
   v1::Job job;
   job.set_input_name(ValidUtf8(path));
   job.set_pipeline(ValidUtf8(pipeline));
-  for (const std::string& flag : flags) job.add_flags(ValidUtf8(flag));
+  for (std::string flag : flags) {
+    // The server loads a plugin itself, and is in another folder.
+    if (const size_t equals = flag.find('='); IsPluginFlag(flag) && equals != std::string::npos) {
+      std::error_code error;
+      flag.replace(equals + 1, std::string::npos, fs::absolute(flag.substr(equals + 1), error));
+    }
+    job.add_flags(ValidUtf8(flag));
+  }
   MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(), path == "-" ? ReadAll(STDIN_FILENO, kMaxMessageBytes)
                                                            : ReadFile(path, kMaxMessageBytes));
   std::vector<std::string> arguments = flags;

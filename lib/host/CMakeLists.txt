@@ -8,7 +8,7 @@ add_library(mlird-preload MODULE preload.cc)
 
 # Debian's archives of protobuf and abseil cannot go into a shared library, so the folders come as
 # bare objects, and those two as shared libraries.
-add_library(mlird-host MODULE host.cc signal_seams.cc)
+add_library(mlird-host MODULE host.cc input_seams.cc signal_seams.cc)
 mlird_use_headers(mlird-host common)
 add_library(mlird_host_seams INTERFACE)
 mlird_wrap_seams(mlird_host_seams)

@@ -6,7 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/process.h"
+#include "lib/host/input_seams.h"
 #include "lib/host/signal_seams.h"
+#include "lib/zygote/libraries.h"
 #include "lib/zygote/plain_pipeline.h"
 #include "lib/zygote/zygote.h"
 
@@ -35,8 +37,10 @@ void LoadPlugins(const google::protobuf::RepeatedPtrField<std::string>& paths) {
 
 char** MlirdAwaitHostedJob(int* argc) {
   const v1::Toolchain toolchain = ReceiveToolchain();
+  const bool had_shared_mlir = HasSharedMlir();
   LoadPlugins(toolchain.dialect_plugins());
   LoadPlugins(toolchain.pass_plugins());
+  if (HasSharedMlir() != had_shared_mlir) FailToStart(kSecondMlir);
 
   internal::WorkerHello hello;
   hello.set_mlir_version(LlvmVersion());
@@ -48,6 +52,8 @@ char** MlirdAwaitHostedJob(int* argc) {
       "it is served as it is; a program of MLIR 22 that is linked with mlird::worker can");
   child = &ForkForEachJob(std::move(hello));
   WatchForFaultsBeforeProgram(child->flight_record());
+  child->RecordFolder();
+  if (child->request().has_open()) CopyStandardInput(*child);
 
   // LLVM keeps pointers into the command line.
   auto& words = *new std::vector(child->request().argv().begin(), child->request().argv().end());

@@ -77,7 +77,7 @@ std::string FormatPlace(const v1::Crash& crash) {
     case v1::STAGE_VERIFY:
       return "the verifier" + within;
     case v1::STAGE_PASS:
-      return pass.empty() ? "the pass manager" : pass;
+      return pass.empty() ? "the pipeline" : pass;
     case v1::STAGE_PRINT:
       return "the printer" + within;
     case v1::STAGE_TRANSLATE:

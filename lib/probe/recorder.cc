@@ -5,7 +5,6 @@
 
 #include <atomic>
 
-#include "lib/base/units.h"
 #include "lib/probe/probe.h"
 #include "lib/zygote/child.h"
 #include "lib/zygote/fault_handlers.h"
@@ -25,8 +24,6 @@ extern const char kProgramCodeEnd asm("etext");
 
 namespace mlird {
 namespace {
-
-constexpr size_t kMaxCopiedInputBytes = 64 * kMiB;
 
 // What only the recorder needs to know of a step.
 struct StepNotes {
@@ -203,16 +200,11 @@ class Recorder : public Probe {
   }
 
   void FileOpened(const llvm::MemoryBuffer& file) override {
-    const internal::ChildRequest& request = child_.request();
-    if (request.has_open()) CopyIfFleeting(file);
+    if (child_.request().has_open()) CopyIfFleeting(file);
     if (has_input_.exchange(true)) return;
     ReinstallFaultHandlers(/*hand_on=*/false);  // The driver has installed LLVM's by now.
     atexit([] { RecordFailure(Failure::kExit); });
-    auto& folder = record_.folder;
-    if (request.has_open() && request.working_directory().empty() &&
-        getcwd(folder.bytes, sizeof folder.bytes) != nullptr) {
-      folder.size = strlen(folder.bytes);
-    }
+    child_.RecordFolder();
   }
 
   void ActivityStarting(Activity activity, mlir::Operation* /*op*/) override {
@@ -287,7 +279,7 @@ class Recorder : public Probe {
     const bool lasts = !name.starts_with("/dev/") && !name.starts_with("/proc/") &&
                        llvm::count_if(child_.request().argv(), names_it) < 2 &&
                        llvm::sys::fs::is_regular_file(name);
-    if (lasts || file.getBufferSize() > kMaxCopiedInputBytes) return;
+    if (lasts || file.getBufferSize() > Child::kMaxCopiedInputBytes) return;
     internal::InputCopy copy;
     copy.set_name(name == "<stdin>" ? "-" : name.str());
     copy.set_contents(file.getBufferStart(), file.getBufferSize());

@@ -46,7 +46,7 @@ void JobIo::SetArguments(const v1::Toolchain& toolchain, bool is_as_is) {
   // The tool quotes its own name in messages, so it keeps the one that it was called by.
   const std::string& program = toolchain.program();
   if (job_.command().empty() && !program.empty()) arguments[0] = program;
-  if (std::filesystem::path(job_.called_as()).filename() == toolchain.name()) {
+  if (!job_.called_as().empty() && toolchain.name() != kDefaultToolchain) {
     arguments[0] = job_.called_as();
   }
   request_.mutable_argv()->Add(arguments.begin(), arguments.end());

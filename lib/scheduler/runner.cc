@@ -289,9 +289,7 @@ absl::Status JobRunner::Check(const v1::Job& job, const Caller& caller) const {
 
 absl::StatusOr<std::unique_ptr<JobSlot>> JobRunner::MakeSlot(const v1::Job& job, const Call& call) {
   MLIRD_RETURN_IF_ERROR(Check(job, call.caller));
-  MLIRD_ASSIGN_OR_RETURN(
-      std::shared_ptr<Worker> worker,
-      toolchains_.Choose(job, call.folder.empty() ? job.working_directory() : call.folder));
+  MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Worker> worker, toolchains_.Choose(job, call));
   MLIRD_ASSIGN_OR_RETURN(auto ticket, queue_.Receive(call, Describe(job), job.ByteSizeLong()));
   return std::unique_ptr<JobSlot>(
       new JobSlot(*this, call.caller, std::move(ticket), std::move(worker)));

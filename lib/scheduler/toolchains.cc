@@ -43,10 +43,18 @@ absl::Status ValidatePath(const std::string& path) {
 
 // How well a command's first word names the toolchain, from 0 for not at all. Of several toolchains
 // with one program, the one without plugins is that program.
-int MatchOf(const v1::Toolchain& toolchain, const std::string& word) {
+int MatchOf(const v1::Toolchain& toolchain, const std::string& word, const std::string& folder,
+            const Caller& caller) {
   const std::string& program = toolchain.program();
   const int bare = PluginFlags(toolchain).empty() ? 1 : 0;
-  if (!program.empty() && word == program) return 4 + bare;
+  std::error_code error;
+  const bool is_its_file =
+      !program.empty() &&
+      (word == program ||
+       (caller.is_owner && absl::StrContains(word, '/') &&
+        std::filesystem::equivalent(std::filesystem::path(folder) / word, program, error)));
+  if (ToolOfProgram(word)) return is_its_file ? bare : 0;
+  if (is_its_file) return 4 + bare;
   if (LastPart(word) == toolchain.name()) return 3;
   return !program.empty() && LastPart(word) == LastPart(program) ? 1 + bare : 0;
 }
@@ -107,22 +115,16 @@ Toolchains::Toolchains(const Options& options)
 }
 
 absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job,
-                                                           const std::string& folder) const {
-  const bool names_another = !job.command().empty() && !ToolOfProgram(job.command(0));
-  {
-    const absl::MutexLock lock(&mutex_);
-    if (const auto link = others_.find(LastPart(job.called_as())); link != others_.end()) {
-      return link->second;
-    }
-    if (names_another) {
-      std::shared_ptr<Worker> named = FindByCommand(job.command(0));
-      if (named == nullptr && job.toolchain().empty()) {
-        return absl::InvalidArgumentError(absl::StrCat(
-            "the command starts with ", Quoted(job.command(0)),
-            ", and has to start with mlir-opt or mlir-translate, or name a toolchain; 'mlird "
-            "toolchains add NAME PATH' makes one"));
-      }
-      if (job.toolchain().empty()) return named;
+                                                           const Call& call) const {
+  const std::string& folder = call.folder.empty() ? job.working_directory() : call.folder;
+  if (auto named = FindByCommand(job.called_as(), folder, call.caller)) return named;
+  if (job.toolchain().empty() && !job.command().empty()) {
+    if (auto named = FindByCommand(job.command(0), folder, call.caller)) return named;
+    if (!ToolOfProgram(job.command(0))) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the command starts with ", Quoted(job.command(0)),
+          ", and has to start with mlir-opt or mlir-translate, or name a toolchain; 'mlird "
+          "toolchains add NAME PATH' makes one"));
     }
   }
   MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Worker> worker, Find(job.toolchain()));
@@ -130,11 +132,15 @@ absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job,
   return worker;
 }
 
-std::shared_ptr<Worker> Toolchains::FindByCommand(const std::string& program) const {
+std::shared_ptr<Worker> Toolchains::FindByCommand(const std::string& program,
+                                                  const std::string& folder,
+                                                  const Caller& caller) const {
+  if (program.empty()) return nullptr;
+  const absl::ReaderMutexLock lock(&mutex_);
   std::shared_ptr<Worker> best;
   int best_match = 0;
   for (const auto& [name, worker] : others_) {
-    const int match = MatchOf(worker->toolchain(), program);
+    const int match = MatchOf(worker->toolchain(), program, folder, caller);
     if (match > std::exchange(best_match, std::max(match, best_match))) best = worker;
   }
   return best;

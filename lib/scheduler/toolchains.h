@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
+#include "lib/scheduler/call.h"
 #include "lib/scheduler/worker.h"
 
 namespace mlird {
@@ -30,9 +31,8 @@ class Toolchains {
   explicit Toolchains(const Options& options);
 
   // By the name that the job's drop-in was started by, its `toolchain`, or its command's first
-  // word, in that order. `folder` is where an open job runs.
-  absl::StatusOr<std::shared_ptr<Worker>> Choose(const v1::Job& job,
-                                                 const std::string& folder) const
+  // word, in that order.
+  absl::StatusOr<std::shared_ptr<Worker>> Choose(const v1::Job& job, const Call& call) const
       ABSL_LOCKS_EXCLUDED(mutex_);
   // Empty is the default.
   absl::StatusOr<std::shared_ptr<Worker>> Find(const std::string& name) const
@@ -51,8 +51,8 @@ class Toolchains {
   void Remove(const std::string& name) ABSL_LOCKS_EXCLUDED(mutex_);
 
  private:
-  std::shared_ptr<Worker> FindByCommand(const std::string& program) const
-      ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  std::shared_ptr<Worker> FindByCommand(const std::string& program, const std::string& folder,
+                                        const Caller& caller) const ABSL_LOCKS_EXCLUDED(mutex_);
 
   const Options options_;
   const std::shared_ptr<Worker> opt_;

@@ -40,6 +40,14 @@ constexpr uint64_t kMaxPrintedBytes = 2000;
 absl::StatusOr<Launch> ChooseLaunch(const std::string& program) {
   const Descriptor file(open(program.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file.valid()) return absl::FailedPreconditionError(strerror(errno));
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(program, error)) {
+    return absl::FailedPreconditionError("it is not a file");
+  }
+  for (const char* client : {"/mlird", "/mlird-opt", "/mlird-translate"}) {
+    if (!std::filesystem::equivalent(program, ProgramFolder() + client, error)) continue;
+    return absl::FailedPreconditionError("it is a client of mlird; name the compiler itself");
+  }
   const ElfFile elf(file.get());
   if (!elf.valid()) {
     return Launch{.hint = "it is not a compiled program, so it has to exec one with mlird::worker"};
@@ -144,7 +152,9 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(
     const std::string text = ValidUtf8(ReadFromStart(printed.get(), kMaxPrintedBytes).value_or(""));
     const absl::string_view said = absl::StripAsciiWhitespace(text);
     if (said.empty() && launch.hint.empty()) {
-      return absl::UnavailableError("it died without a word");  // If killed, another try may work.
+      return absl::UnavailableError(
+          "it died without a word, as a program that is cut short does");  // If killed, another try
+                                                                           // may work.
     }
     return absl::FailedPreconditionError(
         absl::StrCat(said, said.empty() || launch.hint.empty() ? "" : "\n", launch.hint));

@@ -121,7 +121,8 @@ std::string SignatureOf(const v1::Crash& crash, const Site& site, bool was_stopp
     if (crash.kind() == v1::CRASH_KIND_STACK_OVERFLOW) parts = site.stack->Recursion();
     if (parts.empty()) parts = site.stack->Culprits();
   }
-  const std::string place = parts.empty() ? FormatPlace(crash) : ShortFunctionName(parts.front());
+  std::string place = parts.empty() ? FormatPlace(crash) : ShortFunctionName(parts.front());
+  if (place == "the pipeline") place = "the pass manager";  // As stored signatures have it.
   if (parts.empty()) parts = {place, was_stopped ? "" : crash.pattern()};
   // The text of a fatal error often quotes the input, which that of an assertion never does.
   if (crash.kind() == v1::CRASH_KIND_ASSERTION || crash.kind() == v1::CRASH_KIND_ERROR) {

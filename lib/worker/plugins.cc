@@ -1,11 +1,13 @@
 #include "lib/worker/plugins.h"
 
+#include "lib/zygote/libraries.h"
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 
 namespace mlird {
 
 llvm::Error LoadPlugins(const std::vector<std::string>& flags, mlir::DialectRegistry* registry) {
+  const bool had_shared_mlir = HasSharedMlir();
   for (const llvm::StringRef word : flags) {
     const auto [flag, path] = word.ltrim('-').split('=');
     if (flag == "load-pass-plugin") {
@@ -21,6 +23,7 @@ llvm::Error LoadPlugins(const std::vector<std::string>& flags, mlir::DialectRegi
       plugin->registerDialectRegistryCallbacks(*registry);
     }
   }
+  if (HasSharedMlir() != had_shared_mlir) return llvm::createStringError(kSecondMlir);
   return llvm::Error::success();
 }
 

@@ -44,6 +44,14 @@ std::vector<char*>& AwaitCommand(const Driver& driver) {
   if (child.request().has_task()) EndJob(child, RunTask(child, driver));
   // LLVM keeps pointers into the command line.
   auto& words = *new std::vector(child.request().argv().begin(), child.request().argv().end());
+  if (child.request().pipeline_argument() != 0 && !child.request().plugins().empty()) {
+    // Ahead of the driver, so that the pipeline's check knows their passes.
+    if (llvm::Error error = LoadPlugins(words, driver.registry)) {
+      llvm::errs() << "error: " << llvm::toString(std::move(error)) << "\n";
+      EndJob(child, 1);
+    }
+    std::erase_if(words, IsPluginFlag);
+  }
   if (driver.registry == nullptr) {
     if (!SpellPipelineForStock(child, words)) EndJob(child, 1);
   } else if (const std::optional<int> exit_code = check::GuardPipeline(driver, words)) {

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
@@ -180,6 +181,14 @@ void Child::ReportExtension(const google::protobuf::Message& message) {
   internal::ChildEvent event;
   event.mutable_extension()->PackFrom(message);
   Report(event);
+}
+
+void Child::RecordFolder() {
+  auto& folder = record_.folder;
+  if (request_.has_open() && request_.working_directory().empty() &&
+      getcwd(folder.bytes, sizeof folder.bytes) != nullptr) {
+    folder.size = strlen(folder.bytes);
+  }
 }
 
 Descriptor Child::BecomeCopy() {

@@ -18,6 +18,9 @@ class VirtualFiles;
 // Thread-safe.
 class Child {
  public:
+  // Of an input that cannot be read a second time, for a crash's reproducer.
+  static constexpr size_t kMaxCopiedInputBytes = size_t{64} << 20;
+
   // Waits for the job, and gives the process the job's descriptors, files and environment. A job
   // that is not open gets `seal`, if there is one. The server forks ahead, so with `seal_now` that
   // costs the job no time.
@@ -29,6 +32,9 @@ class Child {
   // What was reported before a crash or a kill still arrives. Blocks while the server is behind.
   void Report(const internal::ChildEvent& event) ABSL_LOCKS_EXCLUDED(mutex_);
   void ReportExtension(const google::protobuf::Message& message) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  // Notes a drop-in's working directory, which the server knows only as a descriptor.
+  void RecordFolder();
 
   // In a forked copy: cuts it off from the server and from the job's streams. Returns the file that
   // gets what it prints.

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 
@@ -53,6 +54,12 @@ std::vector<std::string> LoadedLibraries() {
     paths.push_back((*object.dlpi_name == '/' ? "" : "/") + std::string(object.dlpi_name));
   }
   return paths;
+}
+
+bool HasSharedMlir() {
+  return std::ranges::any_of(SharedObjects(), [](const dl_phdr_info& object) {
+    return strstr(object.dlpi_name, "/libMLIR.so") != nullptr;
+  });
 }
 
 void DetachLibrariesFromFiles() {

@@ -11,6 +11,12 @@ namespace mlird {
 // By the absolute paths that the loader opened.
 std::vector<std::string> LoadedLibraries();
 
+// A plugin that makes this true has registered itself with an MLIR that the program does not use.
+bool HasSharedMlir();
+inline constexpr char kSecondMlir[] =
+    "a plugin needs libMLIR.so, and the program has its own copy of MLIR; link the program with "
+    "libMLIR.so too, or name no program";
+
 // Copies the smaller ones that are not the system's into this process's own memory. A build that
 // then writes over one, as cp does, cannot change it under a running job. There must be one thread.
 void DetachLibrariesFromFiles();
