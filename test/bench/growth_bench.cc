@@ -1,7 +1,8 @@
 // What mlird's own part costs at one size and at ten times that size.
 //
 // Its CPU time and memory are those of the clients, the server and the worker's parent. What it
-// adds inside a job's child shows in the wall time beyond the limit.
+// adds inside a job's child would make the whole grow faster than the limit. Those two are shown
+// side by side, as their difference is smaller than the noise in either.
 
 #include <ctime>
 
@@ -13,16 +14,17 @@
 namespace mlird::testing {
 namespace {
 
-constexpr Table kTable = {
-    "Growth of mlird's own part (`growth`)",
-    "ten times the | CPU time | times | memory | times | wall time beyond the limit | times"};
+constexpr Table kTable = {"Growth (`growth`)",
+                          "ten times the | own CPU time | times | own memory | times | the whole, "
+                          "wall time | times | the limit | times"};
 
 constexpr int kJobsOfAClient = 20;
 
 struct Cost {
   double cpu_seconds;
-  uint64_t bytes;
-  double seconds_beyond_limit;
+  double bytes;
+  double whole_seconds;
+  double limit_seconds;
 };
 
 double CpuSeconds(pid_t pid) {
@@ -50,8 +52,8 @@ Cost Measure(TestServer& server, const std::vector<RunSpec>& clients, const Tria
     cpu_seconds.push_back(seconds + service_seconds());
   });
   const std::vector<double> seconds = MediansInTurns(rounds, 1, {whole, limit});
-  return {Median(cpu_seconds), footprint.programs.data + footprint.server.data,
-          seconds[0] - seconds[1]};
+  return {Median(cpu_seconds), static_cast<double>(footprint.programs.data + footprint.server.data),
+          seconds[0], seconds[1]};
 }
 
 Cost MeasureOneJob(const Workload& work) {
@@ -74,19 +76,18 @@ Cost MeasureClients(const Workload& work, int clients) {
 void Compare(const std::string& what, int size, const std::function<Cost(int size)>& measure) {
   const Cost one = measure(size);
   const Cost ten = measure(10 * size);
-  const auto range = [](const std::string& from, const std::string& to) {
-    return from + " to " + to;
-  };
-  // The verifier's other core can put a job ahead of the limit.
-  const bool is_beyond = one.seconds_beyond_limit > 0 && ten.seconds_beyond_limit > 0;
-  AddRow(kTable,
-         {what + ", " + range(FormatCount(size), FormatCount(10 * size)),
-          range(FormatSeconds(one.cpu_seconds), FormatSeconds(ten.cpu_seconds)),
-          FormatRatio(ten.cpu_seconds / one.cpu_seconds),
-          range(FormatBytes(one.bytes), FormatBytes(ten.bytes)),
-          FormatRatio(static_cast<double>(ten.bytes) / static_cast<double>(one.bytes)),
-          range(FormatSeconds(one.seconds_beyond_limit), FormatSeconds(ten.seconds_beyond_limit)),
-          is_beyond ? FormatRatio(ten.seconds_beyond_limit / one.seconds_beyond_limit) : ""});
+  std::vector<std::string> row = {what + ", " + FormatCount(size) + " to " +
+                                  FormatCount(10 * size)};
+  for (const auto part :
+       {&Cost::cpu_seconds, &Cost::bytes, &Cost::whole_seconds, &Cost::limit_seconds}) {
+    const auto format = [&](double value) {
+      return part == &Cost::bytes ? FormatBytes(static_cast<uint64_t>(value))
+                                  : FormatSeconds(value);
+    };
+    row.push_back(format(one.*part) + " to " + format(ten.*part));
+    row.push_back(FormatRatio(ten.*part / one.*part));
+  }
+  AddRow(kTable, row);
 }
 
 // `count` passes, half of them in nests and with an option, which the pipeline check has to read.

@@ -86,7 +86,7 @@ void PrintTables() {
 }
 
 std::string FormatSeconds(double seconds) {
-  return std::abs(seconds) < 1 ? FormatRatio(seconds * 1000) + " ms" : FormatRatio(seconds) + " s";
+  return seconds < 1 ? FormatRatio(seconds * 1000) + " ms" : FormatRatio(seconds) + " s";
 }
 
 std::string FormatBytes(uint64_t bytes) {
@@ -95,7 +95,7 @@ std::string FormatBytes(uint64_t bytes) {
 
 std::string FormatRatio(double ratio) {
   int decimals = 0;
-  for (const int below : {100, 10}) decimals += std::abs(ratio) < below ? 1 : 0;
+  for (const int below : {100, 10}) decimals += ratio < below ? 1 : 0;
   return absl::StrFormat("%.*f", decimals, ratio);
 }
 
