@@ -15,8 +15,11 @@
 namespace mlird::testing {
 
 // A sanitizer holds on to freed memory, so a test of a program's size means nothing under one.
-inline constexpr bool kIsSanitized =
-    __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+inline constexpr bool kIsSanitized = true;
+#else
+inline constexpr bool kIsSanitized = false;
+#endif
 
 [[noreturn]] void Die(const std::string& why);
 
