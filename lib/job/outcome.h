@@ -12,14 +12,16 @@
 
 namespace mlird {
 
-// Why the server ended a child. After kCopies, for too many copies of it or a stuck one, the job is
-// run again.
+// Why the server ended a child. After kCopies, for too many copies of it or one that is stuck, the
+// job is run again.
 enum class Stop { kNone, kCancelled, kTime, kMemory, kOutput, kCopies };
 
 struct ChildExit {
   Stop stop = Stop::kNone;
   // The limits that this child had.
   Limits limits;
+  // Whether it could leave the verifier to copies of itself.
+  bool could_fork = false;
   // Set if the driver returned. The rest is then not.
   std::optional<int> returned;
   int wait_status = 0;

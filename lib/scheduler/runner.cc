@@ -33,7 +33,7 @@ absl::string_view MajorVersion(const WorkerProcess& process) {
 
 // Whether a child that verified aside may have ended otherwise than the stock tool would have.
 bool IsInDoubt(const ChildExit& exit) {
-  if (exit.returned || exit.stop == Stop::kTime) return false;
+  if (!exit.could_fork || exit.returned || exit.stop == Stop::kTime) return false;
   return exit.stop == Stop::kMemory || exit.stop == Stop::kCopies || exit.record->open_checks != 0;
 }
 
@@ -119,6 +119,7 @@ absl::Status JobSlot::AwaitTurn() {
 void JobSlot::Answer(v1::JobResult& result) {
   ending_ = OutcomeLabel(result.outcome());
   cached_ = result.cached();
+  result.clear_verified_aside();
   result.set_job_id(id());
   *result.mutable_queue_time() = ToProto(start_ - ticket_->arrival());
   *result.mutable_run_time() = ToProto(absl::Now() - start_);
@@ -177,9 +178,8 @@ absl::StatusOr<JobRun> JobSlot::Run(const v1::Job& job, const RunOptions& option
     return able;
   }
   const absl::Time start = absl::Now();
-  const bool verify_aside = MayVerifyAside(job, options);
-  absl::StatusOr<JobRun> run = RunWithRetries(job, options, verify_aside);
-  if (verify_aside && run.ok() && IsInDoubt(run->exit)) {
+  absl::StatusOr<JobRun> run = RunWithRetries(job, options, MayVerifyAside(job, options));
+  if (run.ok() && IsInDoubt(run->exit)) {
     run = RunWithRetries(job, options, /*verify_aside=*/false);
   }
   if (ending_.empty() && !absl::IsCancelled(run.status())) {
@@ -243,6 +243,7 @@ absl::StatusOr<JobRun> JobSlot::RunChild(WorkerProcess& process, const v1::Job& 
     terms.on_waiting = [this](bool waiting) { ticket_->SetLending(waiting); };
   }
   if (sealing == Sealing::kSealedButForks) {
+    run.exit.could_fork = true;
     io.AllowVerifyingAside();
     terms.idle_cores = [this] { return runner_.IdleCores(); };
   }

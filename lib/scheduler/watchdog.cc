@@ -79,6 +79,8 @@ uint64_t Watchdog::Guard::InspectCopies(uint64_t own_bytes, absl::Time now) {
     bytes += usage.memory_bytes + OpenFileBytes(copy);
     // It has one thread, and so nobody to wait for: another thread held a lock at the fork.
     are_amiss |= usage.is_sleeping;
+    // A verifier that hangs has to be seen doing so by the job itself, for the report to name it.
+    are_amiss |= usage.cpu_time > terms_.limits.timeout / 4;
   }
   if (are_amiss) {
     BeginEnding(Stop::kCopies, now);
