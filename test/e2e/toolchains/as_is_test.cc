@@ -92,7 +92,33 @@ TEST_F(AsIsTest, ACrashHasAStackAndAReproducerOfTheWholeInput) {
   reproducer.set_contents(Contents(folder_ / "bug.mlir"));
   EXPECT_THAT(reproducer.contents(), AllOf(StartsWith("// RUN: "), HasSubstr(kOldInput)));
   EXPECT_EQ(Replayer(/*test_passes=*/false).RunLine(reproducer).status, 128 + SIGABRT);
-  EXPECT_EQ(Run({"mlird-opt", "old.mlir", "--test-pass-crash"}).status, -SIGABRT);
+}
+
+TEST_F(AsIsTest, ADropInsCrashIsStoredWithItsFileOrItsStandardInput) {
+  for (const char* command : {"\"$0\" old.mlir", "cat old.mlir | \"$0\"", "<old.mlir \"$0\""}) {
+    SCOPED_TRACE(command);
+    const std::string script = std::string(command) + " --test-pass-crash; exit $?";
+    EXPECT_EQ(Run({"sh", "-c", script, BuiltProgram("mlird-opt")}).status, 128 + SIGABRT);
+    const nlohmann::json stored = Json({"crashes"})["crashes"];
+    ASSERT_EQ(stored.size(), 1);
+    const std::string id = stored[0]["id"];
+    EXPECT_THAT(Mlird({"crashes", "show", id}), Prints(0, "bufferization.to_memref"));
+    EXPECT_THAT(Mlird({"crashes", "replay", id}), Prints(0, "still fails"));
+    ASSERT_EQ(Mlird({"crashes", "rm", id}).status, 0);
+  }
+}
+
+TEST_F(AsIsTest, ItsProgramsPathOrNameChoosesItThoughThatIsMlirOpt) {
+  environment_.pop_back();
+  const Finished version = Run({kMlir19, "--version"});
+  std::filesystem::create_symlink(kMlir19, folder_ / "old-opt");
+  Add({"19", "./old-opt"});
+  EXPECT_EQ(Mlird({"compile", "--", kMlir19, "--version"}), version);
+  EXPECT_NE(Mlird({"compile", "--", "mlir-opt", "--version"}), version);
+
+  const TempFolder links;
+  std::filesystem::create_symlink(BuiltProgram("mlird-opt"), links / "old-opt");
+  EXPECT_EQ(Run({links / "old-opt", "--version"}), version);
 }
 
 TEST_F(AsIsTest, WhatItCannotDoIsListedAndRefusedWithTheRemedy) {

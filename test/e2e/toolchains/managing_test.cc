@@ -77,6 +77,7 @@ TEST_F(ManagingTest, AMistakeInAddingOrRemovingChangesNothing) {
   EXPECT_THAT(Mlird({"toolchains", "add", "calc", "./missing"}), Complains(2, "missing"));
   EXPECT_THAT(Mlird({"toolchains", "add", "a/b", Built("my-opt")}), Complains(2, "'a/b'"));
   EXPECT_THAT(Mlird({"toolchains", "add", "default", Built("my-opt")}), Complains(2, "'default'"));
+  EXPECT_EQ(Mlird({"toolchains", "add", "folder", folder_.path()}).status, 2);
   EXPECT_THAT(Mlird({"toolchains", "rm", "default"}), Complains(2, "cannot be removed"));
   EXPECT_THAT(Mlird({"toolchains", "rm", "calc"}), Complains(5, "no toolchain 'calc'"));
   EXPECT_THAT(Names(), ElementsAre("default"));
@@ -143,6 +144,11 @@ TEST_F(ManagingTest, OneThatCannotStartGivesItsOwnErrorUntilItIsMended) {
 
   fs::rename(library + ".away", library);
   EXPECT_EQ(Compile("broken", "empty.mlir", "cse").status, 0);
+}
+
+TEST_F(ManagingTest, TheDropInIsNotTakenForACompiler) {
+  Mlird({"toolchains", "add", "itself", BuiltProgram("mlird-opt")});
+  EXPECT_THAT(Mlird({"compile", "--", "itself", "empty.mlir"}), Complains(5, "a client of mlird"));
 }
 
 TEST_F(ManagingTest, OneThatHangsAtItsStartHoldsUpNoOther) {

@@ -25,6 +25,13 @@ TEST_F(PluginsTest, TheDropInLoadsThemAsTheStockToolDoes) {
   EXPECT_EQ(Run(Loading("mlird-opt", plugin, Example("crash.mlir"))).status, -SIGSEGV);
 }
 
+TEST_F(PluginsTest, TheFlagsGoWithAPipelineToo) {
+  const std::string plugin = Built("libcalc_plugin.so");
+  EXPECT_THAT(Mlird({"compile", Example("powers.mlir"), "-p", kLowerCalc,
+                     "--load-dialect-plugin=" + plugin, "--load-pass-plugin=" + plugin}),
+              Prints(0, "arith.muli"));
+}
+
 TEST_F(PluginsTest, WhatOneJobLoadedIsNotThereForTheNext) {
   const std::string plugin = Built("libcalc_plugin.so");
   ASSERT_EQ(Run(Loading("mlird-opt", plugin, Example("powers.mlir"))).status, 0);
@@ -68,7 +75,7 @@ TEST_F(PluginsTest, AProgramOnTheSharedLibraryTakesThemWithOrWithoutTheWorker) {
   }
 }
 
-TEST_F(PluginsTest, DISABLED_AProgramWithItsOwnCopyOfMlirSaysThatItCannotTakeThem) {
+TEST_F(PluginsTest, AProgramWithItsOwnCopyOfMlirSaysThatItCannotTakeThem) {
   Mlird({"toolchains", "add", "mixed", Built("my-opt"), "--pass-plugin",
          Built("libstamp_plugin.so")});
   EXPECT_THAT(Compile("mixed", "empty.mlir", "builtin.module(stamp)"), Complains(5, "libMLIR.so"));
