@@ -61,8 +61,7 @@ class CompileCommand : public Command {
     if (invocation.json) {
       MLIRD_RETURN_IF_ERROR(PrintJson(result));
     } else {
-      MLIRD_RETURN_IF_ERROR(to_terminal ? Print(ForTerminal(result.output()))
-                                        : Print(result.output()));
+      MLIRD_RETURN_IF_ERROR(PrintContents(result.output()));
     }
     return ExitCodeOf(result);
   }
