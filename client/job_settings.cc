@@ -3,6 +3,7 @@
 #include "client/exit_codes.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
+#include "lib/job/command.h"
 #include "lib/wire/fields.h"
 #include "mlird/jobs.h"
 
@@ -10,7 +11,6 @@ namespace mlird {
 
 void JobSettings::AddTo(Flags& flags) {
   AddWithoutToolchainTo(flags);
-  toolchain_ = GetEnvironment("MLIRD_TOOLCHAIN");
   flags.Text("--toolchain", "NAME", &toolchain_, "The compiler to use (default: MLIRD_TOOLCHAIN)");
 }
 
@@ -28,7 +28,12 @@ absl::Status JobSettings::ApplyTo(v1::Job& job) const {
   if (timeout_ != absl::ZeroDuration()) *job.mutable_timeout() = ToProto(timeout_);
   job.set_memory_limit_bytes(memory_);
   job.set_no_cache(no_cache_);
-  job.set_toolchain(ValidUtf8(toolchain_));
+  job.set_toolchain(ValidUtf8(toolchain_.value_or(GetEnvironment("MLIRD_TOOLCHAIN"))));
+  // A command that names a toolchain means that one, whatever the variable says.
+  if (!toolchain_ && !job.toolchain().empty() && !job.command().empty() &&
+      !ToolOfProgram(job.command(0))) {
+    job.set_called_as(job.command(0));
+  }
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 #define MLIRD_CLIENT_JOB_SETTINGS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,7 @@ class JobSettings {
   absl::Duration timeout_;
   uint64_t memory_ = 0;
   bool no_cache_ = false;
-  std::string toolchain_;
+  std::optional<std::string> toolchain_;
 };
 
 }  // namespace mlird

@@ -212,6 +212,18 @@ TEST_F(BatchTest, AServerThatIsKilledAndReplacedLosesNoJob) {
   }
 }
 
+TEST(BatchToolchainTest, ACommandThatNamesAToolchainMeansItWhateverTheVariableSays) {
+  const TestServer server({.flags = {"--toolchain", "plain=" + BuiltProgram("mlird-worker"),
+                                     "--toolchain", "mine=" + TestWorkerProgram()}});
+  RunSpec spec = server.Spec({"mlird", "batch", "-"},
+                             R"({"command": ["mine", "--list-passes"], "output": "mine"}
+{"command": ["mlir-opt", "--list-passes"], "output": "plain"})");
+  spec.environment.emplace_back("MLIRD_TOOLCHAIN=plain");
+  ASSERT_EQ(RunProgram(spec).status, 0);
+  EXPECT_THAT(Contents(server.files() / "mine"), HasSubstr("--fault "));
+  EXPECT_THAT(Contents(server.files() / "plain"), ::testing::Not(HasSubstr("--fault ")));
+}
+
 TEST_F(BatchTest, WithNoServerItGivesUpAndItsMemoryDoesNotGrowWithTheBatch) {
   if (kIsSanitized) GTEST_SKIP() << "a sanitizer holds on to memory";
   const auto run = [&](int jobs) {
