@@ -6,13 +6,10 @@
 #include "client/exit_codes.h"
 #include "client/output.h"
 #include "lib/base/files.h"
-#include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/job/command.h"
 #include "lib/job/named_paths.h"
-#include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
 #include "mlird/jobs.h"
 
@@ -48,19 +45,20 @@ bool NamesOwnDescriptor(const std::vector<std::string>& arguments) {
 }  // namespace
 
 void JobFlags::AddTo(Flags& flags) {
-  AddWithoutToolchainTo(flags);
-  flags.Text("--toolchain", "NAME", &toolchain_, "The compiler to use (default: MLIRD_TOOLCHAIN)");
+  AddFileAndPipelineTo(flags);
+  settings_.AddTo(flags);
 }
 
 void JobFlags::AddWithoutToolchainTo(Flags& flags) {
+  AddFileAndPipelineTo(flags);
+  settings_.AddWithoutToolchainTo(flags);
+}
+
+void JobFlags::AddFileAndPipelineTo(Flags& flags) {
   flags.Text("FILE", "", &file_, "MLIR text or bytecode; - is standard input");
   flags.Text("-p,--pipeline,--pass-pipeline", "PIPELINE", &pipeline_,
              "The passes to run, or @FILE. The --mlir-* and --verify-* flags of mlir-opt, "
              "--allow-unregistered-dialect and --split-input-file can go with it");
-  flags.List("--send", "PATH", &sent_, "Also send this file or folder with the job");
-  flags.Duration("--timeout", &timeout_, "Stop the job after this long, such as 2s");
-  flags.Size("--memory", &memory_, "Stop the job at this much memory, such as 512M");
-  flags.Switch("--no-cache", &no_cache_, "Never answer with a stored result");
 }
 
 absl::StatusOr<v1::Job> JobFlags::FromPipeline(const Invocation& invocation) const {
@@ -101,18 +99,7 @@ absl::StatusOr<v1::Job> JobFlags::MakeJob(const Invocation& invocation, Client& 
   MLIRD_ASSIGN_OR_RETURN(v1::Job job, invocation.stock_command
                                           ? FromCommand(invocation, client, always_sealed)
                                           : FromPipeline(invocation));
-  for (const std::string& path : sent_) {
-    if (!job.has_open()) MLIRD_RETURN_IF_ERROR(AsUsageError(AttachFile(path, job)));
-  }
-  if (timeout_ != absl::ZeroDuration()) *job.mutable_timeout() = ToProto(timeout_);
-  job.set_memory_limit_bytes(memory_);
-  job.set_no_cache(no_cache_);
-  job.set_toolchain(ValidUtf8(toolchain_.value_or(GetEnvironment("MLIRD_TOOLCHAIN"))));
-  // A command that names a toolchain means that one, whatever the variable says.
-  if (!toolchain_ && !job.toolchain().empty() && !job.command().empty() &&
-      !ToolOfProgram(job.command(0))) {
-    job.set_called_as(job.command(0));
-  }
+  MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(job));
   return job;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/command.h"
+#include "client/job_settings.h"
 #include "mlird/client.h"
 
 namespace mlird {
@@ -29,17 +30,14 @@ class JobFlags {
   }
 
  private:
+  void AddFileAndPipelineTo(Flags& flags);
   absl::StatusOr<v1::Job> FromPipeline(const Invocation& invocation) const;
   absl::StatusOr<v1::Job> FromCommand(const Invocation& invocation, Client& client,
                                       bool always_sealed) const;
 
   std::string file_;
   std::optional<std::string> pipeline_;
-  std::vector<std::string> sent_;
-  std::optional<std::string> toolchain_;
-  absl::Duration timeout_;
-  uint64_t memory_ = 0;
-  bool no_cache_ = false;
+  JobSettings settings_;
 };
 
 // The text of a -p argument, which is that of the file for "@FILE".
