@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "absl/synchronization/mutex.h"
 #include "client/bazel_worker.h"
 #include "client/command.h"
 #include "client/exit_codes.h"
@@ -24,6 +25,8 @@ int Main(std::vector<std::string> arguments) {
 }  // namespace mlird
 
 int main(int argc, char** argv) {
+  // Debian's abseil has this on, and it walks the stack for every lock that gRPC takes.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const int exit_code = mlird::Main({argv + 1, argv + argc});
   fflush(nullptr);
   _exit(exit_code);  // gRPC's threads are still running.

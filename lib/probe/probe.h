@@ -56,6 +56,12 @@ class Probe {
   virtual void ActivityStarting(Activity /*activity*/, mlir::Operation* /*op*/) {}
   virtual void ActivityFinished(Activity /*activity*/, bool /*succeeded*/) {}
 
+  // True if the verifier need not run here, and its caller is to go on as if it had succeeded.
+  virtual bool TakesOverVerifying(mlir::Operation* /*op*/, bool /*recursively*/,
+                                  llvm::function_ref<llvm::LogicalResult()> /*verify*/) {
+    return false;
+  }
+
   // Once for each manager, before its first run: the place to add instrumentation.
   virtual void Instrument(mlir::PassManager& /*manager*/) {}
 

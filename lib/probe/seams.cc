@@ -144,8 +144,12 @@ LogicalResult WrapVerify(mlir::Operation* op, bool recursively)
     MLIRD_WRAP("_ZN4mlir6verifyEPNS_9OperationEb");
 LogicalResult WrapVerify(mlir::Operation* op, bool recursively) {
   const auto verify = [&] { return RealVerify(op, recursively); };
-  return Watched(Activity::kVerify, op,
-                 [&] { return VerifyAside(op, verify) ? llvm::success() : verify(); });
+  return Watched(Activity::kVerify, op, [&] {
+    for (const auto& probe : llvm::reverse(CurrentWatch().probes)) {
+      if (probe->TakesOverVerifying(op, recursively, verify)) return llvm::success();
+    }
+    return verify();
+  });
 }
 
 bool RealHasThreads(mlir::MLIRContext& context)

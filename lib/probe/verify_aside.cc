@@ -2,9 +2,11 @@
 
 #include <sys/wait.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include <atomic>
 #include <csignal>
+#include <deque>
 
 #include "lib/probe/probe.h"
 #include "lib/zygote/child.h"
@@ -67,7 +69,7 @@ bool VerifiesInParallel(mlir::Operation* op, size_t cores) {
 // passes and the generic printer see. So those ops are verified here as well. False if one is
 // wrong.
 bool VerifyOpsThatCache(mlir::Operation* root) {
-  // Once they have been lowered, they seldom come back; and Fingerprint() notices if they do.
+  // Once they have been lowered, they seldom come back; and the copy notices if they do.
   static bool were_seen = false;
   static bool are_gone = false;
   const mlir::Dialect* linalg = root->getContext()->getLoadedDialect("linalg");
@@ -88,14 +90,38 @@ bool VerifyOpsThatCache(mlir::Operation* root) {
   return !result.wasInterrupted();
 }
 
-// Changes if a verifier changes an op's attributes or loads a dialect.
-llvm::hash_code Fingerprint(mlir::Operation* root) {
-  llvm::hash_code hash = root->getContext()->getLoadedDialects().size();
-  root->walk([&](mlir::Operation* op) {
-    hash = llvm::hash_combine(hash, op->getRawDictionaryAttrs(), op->hashProperties());
-  });
-  return hash;
-}
+// Tells whether a verifier has changed an op's attributes or properties, or loaded a dialect.
+class Snapshot {
+ public:
+  explicit Snapshot(mlir::Operation* root) : context_(*root->getContext()) { Add(*root); }
+
+  bool IsCurrent() const {
+    return context_.getLoadedDialects().size() == dialects_ &&
+           llvm::all_of(ops_,
+                        [](const auto& entry) { return HashOf(*entry.first) == entry.second; });
+  }
+
+ private:
+  static uint64_t HashOf(mlir::Operation& op) {
+    return XXH3_64bits_withSeed(
+        op.getPropertiesStorage().as<const void*>(), op.getPropertiesStorageSize(),
+        reinterpret_cast<uintptr_t>(op.getRawDictionaryAttrs().getAsOpaquePointer()));
+  }
+
+  void Add(mlir::Operation& op) {
+    ops_.emplace_back(&op, HashOf(op));
+    for (mlir::Region& region : op.getRegions()) {
+      for (mlir::Block& block : region) {
+        for (mlir::Operation& inner : block) Add(inner);
+      }
+    }
+  }
+
+  mlir::MLIRContext& context_;
+  const size_t dialects_ = context_.getLoadedDialects().size();
+  // A second walk would miss the processor's cache at every op.
+  std::deque<std::pair<mlir::Operation*, uint64_t>> ops_;
+};
 
 // Succeeds only if the verifier does, and leaves no trace that the job would have seen.
 [[noreturn]] void VerifyInCopy(mlir::Operation* op,
@@ -104,40 +130,12 @@ llvm::hash_code Fingerprint(mlir::Operation* root) {
   const Descriptor printed = CurrentWatch().child->BecomeCopy();
   op->getContext()->getDiagEngine().registerHandler(
       [](mlir::Diagnostic& /*said*/) -> llvm::LogicalResult { _exit(EXIT_FAILURE); });
-  const llvm::hash_code before = Fingerprint(op);
+  const Snapshot& before = *new Snapshot(op);
   const uint64_t written = llvm::outs().tell();
-  const bool passed = verify().succeeded() && Fingerprint(op) == before &&
-                      FileSize(printed.get()) == 0 && llvm::outs().tell() == written;
+  const bool passed = verify().succeeded() && before.IsCurrent() && FileSize(printed.get()) == 0 &&
+                      llvm::outs().tell() == written;
   _exit(passed ? EXIT_SUCCESS : EXIT_FAILURE);
 }
-
-class CopyWatcher : public Probe {
- public:
-  explicit CopyWatcher(Child& child) {
-    record = &child.flight_record();
-    is_main_thread = true;
-    struct sigaction action = {};
-    action.sa_handler = [](int /*number*/) {
-      const int error = errno;
-      ReapCopies(WNOHANG);
-      errno = error;
-    };
-    action.sa_flags = SA_RESTART;
-    sigaction(SIGCHLD, &action, nullptr);
-  }
-
-  void DriverReturned(int /*exit_code*/) override {
-    llvm::outs().flush();
-    while (OpenChecks() != 0) ReapCopies(0);
-  }
-};
-
-// Before any other probe can end the process.
-const ProbeRegistration kRegistration(-200, [](Child& child) -> std::unique_ptr<Probe> {
-  return child.request().verify_aside() ? std::make_unique<CopyWatcher>(child) : nullptr;
-});
-
-}  // namespace
 
 bool VerifyAside(mlir::Operation* op, llvm::function_ref<llvm::LogicalResult()> verify) {
   if (!is_main_thread || is_copy) return false;
@@ -156,6 +154,39 @@ bool VerifyAside(mlir::Operation* op, llvm::function_ref<llvm::LogicalResult()> 
   ++record->verified_aside;
   return true;
 }
+
+class CopyWatcher : public Probe {
+ public:
+  explicit CopyWatcher(Child& child) {
+    record = &child.flight_record();
+    is_main_thread = true;
+    struct sigaction action = {};
+    action.sa_handler = [](int /*number*/) {
+      const int error = errno;
+      ReapCopies(WNOHANG);
+      errno = error;
+    };
+    action.sa_flags = SA_RESTART;
+    sigaction(SIGCHLD, &action, nullptr);
+  }
+
+  bool TakesOverVerifying(mlir::Operation* op, bool /*recursively*/,
+                          llvm::function_ref<llvm::LogicalResult()> verify) override {
+    return VerifyAside(op, verify);
+  }
+
+  void DriverReturned(int /*exit_code*/) override {
+    llvm::outs().flush();
+    while (OpenChecks() != 0) ReapCopies(0);
+  }
+};
+
+// Before any other probe can end the process.
+const ProbeRegistration kRegistration(-200, [](Child& child) -> std::unique_ptr<Probe> {
+  return child.request().verify_aside() ? std::make_unique<CopyWatcher>(child) : nullptr;
+});
+
+}  // namespace
 
 bool IsVerifyingCopy() { return is_copy; }
 

@@ -6,17 +6,7 @@
 #ifndef MLIRD_LIB_PROBE_VERIFY_ASIDE_H_
 #define MLIRD_LIB_PROBE_VERIFY_ASIDE_H_
 
-#include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/Support/LogicalResult.h"
-
-namespace mlir {
-class Operation;
-}  // namespace mlir
-
 namespace mlird {
-
-// True if a copy now runs `verify`, and the caller is to go on as if that had succeeded.
-bool VerifyAside(mlir::Operation* op, llvm::function_ref<llvm::LogicalResult()> verify);
 
 // Whether this process is such a copy. It has none of the child's threads.
 bool IsVerifyingCopy();

@@ -1,10 +1,14 @@
-// What a child leaves undone, since its process is about to end.
+// What a child leaves undone at the end of its job.
+
+#include <atomic>
 
 #include "lib/base/seam.h"
 #include "lib/probe/probe.h"
 #include "lib/zygote/child.h"
 #include "llvm/ADT/Statistic.h"
 #include "llvm/Pass.h"
+#include "mlir/Pass/PassInstrumentation.h"
+#include "mlir/Pass/PassManager.h"
 
 namespace mlird {
 namespace {
@@ -12,10 +16,27 @@ namespace {
 // What the pipeline of a job without flags ran on, once it has finished.
 const mlir::Operation* finished_module = nullptr;
 
+// The op that has been verified whole since the last pass began.
+std::atomic<const mlir::Operation*> verified = nullptr;
+
+class PassWatcher : public mlir::PassInstrumentation {
+  void runBeforePass(mlir::Pass* /*pass*/, mlir::Operation* /*op*/) override { verified = nullptr; }
+};
+
 class PlainJobProbe : public Probe {
+  void Instrument(mlir::PassManager& manager) override {
+    manager.addInstrumentation(std::make_unique<PassWatcher>());
+  }
+
+  // The printer verifies the module again, right after the last pass's verifier has.
+  bool TakesOverVerifying(mlir::Operation* op, bool recursively,
+                          llvm::function_ref<llvm::LogicalResult()> /*verify*/) override {
+    return verified.exchange(recursively ? op : nullptr) == op && op == finished_module;
+  }
+
   llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op,
                                        bool outermost, llvm::LogicalResult result) override {
-    if (outermost) finished_module = op;
+    if (outermost && result.succeeded()) finished_module = op;
     return result;
   }
 };
