@@ -108,6 +108,7 @@ absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
 
   MLIRD_ASSIGN_OR_RETURN(JobRun run, lookup.run(lookup.slot));
   if (run.result.needs_input()) return run;  // It comes again, and is counted then.
+  lookup.slot.GiveUpSlot();                  // The next job need not wait for the disk.
   cache_.CountMiss();
   if (run.result.outcome() != v1::OUTCOME_OK) {
     cache_.CountNotCached("unsuccessful");

@@ -44,6 +44,11 @@ void PrepareProcess() {
   RaiseLimit(RLIMIT_STACK, 4 * kGiB);
   // Thousands of waiting threads would otherwise keep many heaps, each with its own slack.
   mallopt(M_ARENA_MAX, 4);
+  // Since Linux 6.17, a process gets a table of waiting threads that is sized for its cores. A long
+  // queue has far more, so use the system's table.
+  constexpr int kFutexHash = 78;
+  constexpr int kSetSlots = 1;
+  prctl(kFutexHash, kSetSlots, 0, 0, 0);
   // Debian's abseil has this on, and it walks the stack for every lock that gRPC takes.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 }

@@ -1,6 +1,7 @@
 #include "client/batch/batch.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
@@ -63,9 +64,10 @@ class Batch {
         if (--working_ == 0) pthread_kill(first, kDoneSignal);
       });
     }
+    const bool shows_progress = isatty(STDERR_FILENO) != 0;
     while (working_ > 0) {
       constexpr timespec kTick = {.tv_nsec = 100'000'000};
-      const int number = sigtimedwait(&signals, nullptr, &kTick);
+      const int number = sigtimedwait(&signals, nullptr, shows_progress ? &kTick : nullptr);
       if (number > 0 && number != kDoneSignal) DieOf(number);
       const absl::MutexLock lock(&report_mutex_);
       for (const auto& report : plan_.reports) report->ShowProgress(tally_);

@@ -54,6 +54,12 @@ bool JobQueue::Ticket::StepAside() {
   return true;
 }
 
+void JobQueue::Ticket::GiveUpSlot() {
+  const absl::MutexLock lock(&queue_.mutex_);
+  queue_.Withdraw(*this);
+  queue_.Dispatch();
+}
+
 absl::Status JobQueue::Ticket::AwaitSlot() {
   while (!IsCancelled()) {
     const absl::MutexLock lock(&queue_.mutex_);

@@ -39,6 +39,9 @@ class JobQueue {
     // with nothing changed, if as many do that as the queue may hold.
     bool StepAside();
 
+    // Gives up the slot of a job that has only its result left to put away.
+    void GiveUpSlot();
+
     // After LineUp(): returns once the job has a slot, or is cancelled.
     absl::Status AwaitSlot();
 

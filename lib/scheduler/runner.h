@@ -48,6 +48,7 @@ class JobSlot {
   absl::Status AwaitTurn();
   // See JobQueue::Ticket. The job then needs its turn again.
   bool StepAside() { return ticket_->StepAside(); }
+  void GiveUpSlot() { ticket_->GiveUpSlot(); }
   // Ends the job with a result that another run made, and gives that this job's id and times.
   void Answer(v1::JobResult& result);
 

@@ -8,9 +8,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <span>
+#include <sstream>
 #include <string>
 #include <vector>
+
+#include "absl/strings/match.h"
+#include "lib/base/files.h"
 
 // Huge pages save a small job most of its page faults, and a large one its TLB misses. With
 // more arenas, each thread would clear huge pages of its own.
@@ -25,6 +30,8 @@ namespace {
 constexpr uintptr_t kHugePageBytes = 2 << 20;
 constexpr int kCollapse = 25;  // MADV_COLLAPSE, of Linux 6.1.
 constexpr int kCollapseAttempts = 3;
+// A larger mapping is address space that something, such as a sanitizer, has set aside.
+constexpr uintptr_t kMaxScannedBytes = 256 << 20;
 
 // Empty in the parent.
 unsigned child_arena = 0;
@@ -111,6 +118,28 @@ void CopyWhatNoFileCanMap(const Constants& constants) {
   }
 }
 
+// Forking and ending a child take longer for each page that the parent holds, and most of those
+// that its huge pages brought are empty.
+void DropEmptyPages() {
+  const size_t page_bytes = getpagesize();
+  std::istringstream maps(ReadFile("/proc/self/maps").value_or(""));
+  for (std::string line; std::getline(maps, line);) {
+    if (!absl::StrContains(line, " rw-p ") || !line.ends_with(" 00:00 0 ")) continue;
+    char* rest = nullptr;
+    const uintptr_t start = strtoull(line.c_str(), &rest, 16);
+    const uintptr_t end = strtoull(rest + 1, nullptr, 16);
+    if (end - start > kMaxScannedBytes) continue;
+    madvise(At(start), end - start, MADV_NOHUGEPAGE);  // Or the kernel would fill them in again.
+    for (uintptr_t page = start; page < end; page += page_bytes) {
+      unsigned char is_there = 0;
+      if (mincore(At(page), page_bytes, &is_there) == 0 && is_there != 0 &&
+          std::all_of(At<char>(page), At<char>(page + page_bytes), std::logical_not())) {
+        madvise(At(page), page_bytes, MADV_DONTNEED);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void PrepareMemoryForForking() {
@@ -118,10 +147,8 @@ void PrepareMemoryForForking() {
     size_t size = sizeof child_arena;
     mallctl("arenas.create", &child_arena, &size, nullptr, 0);
     Set("thread.tcache.enabled", false);
-    // A fork takes longer for each page that the parent holds.
-    const std::string purge = "arena." + std::to_string(MALLCTL_ARENAS_ALL) + ".purge";
-    mallctl(purge.c_str(), nullptr, nullptr, nullptr, 0);
   }
+  DropEmptyPages();
 
   // A child inherits no mappings of file pages, and faults in the code that it runs 64 KiB at a
   // time. Where the kernel can keep the program in huge pages, it takes 2 MiB at a time. That

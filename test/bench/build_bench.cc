@@ -1,7 +1,8 @@
 // Many small modules, as a build has them. Both sides run as many jobs at once as there are cores,
-// and every round has modules that no cache has seen.
+// and every round has empty output folders and modules that no cache has seen.
 
 #include <algorithm>
+#include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -40,6 +41,10 @@ void Compare(const Bench& bench, const TempFolder& folder, const std::string& wo
              const RunSpec& ours) {
   std::vector<Times> rounds;
   for (int round = 0; round < Rounds(kRounds); ++round) {
+    for (const char* results : {"stock", "out"}) {
+      std::filesystem::remove_all(folder / results);
+      std::filesystem::create_directory(folder / results);
+    }
     stock.input = WriteModules(bench, folder);
     rounds.push_back(TimeInTurns(1, 1, [&] { MustRun(stock); }, [&] { MustRun(ours); }));
     for (int i = 0; i < kModules; ++i) {
@@ -55,7 +60,6 @@ void Compare(const Bench& bench, const TempFolder& folder, const std::string& wo
 
 void Batch(const Bench& bench) {
   const TempFolder folder;
-  folder.Write("stock/made", "");
   const std::string& pipeline = bench.small.pipeline;
   Compare(
       bench, folder, "A cold batch of 1,000 small modules",
