@@ -107,11 +107,10 @@ class CrashStoreService final : public v1::CrashStoreService::Service {
     }
     constexpr size_t kMaxDetailBytes = 300;
     replay.set_detail(ValidUtf8(OneLine(Ending(run.result), kMaxDetailBytes)));
-    if (run.result.has_crash()) {
-      replay.set_verdict(v1::REPLAY_VERDICT_FAILS_DIFFERENTLY);
-    } else if (run.result.outcome() == v1::OUTCOME_FAILED &&
-               slot->toolchain().name() != stored.toolchain()) {
-      // Another compiler may not even read the input.
+    // Another compiler may not even read the input.
+    const bool is_refused_by_another = run.result.outcome() == v1::OUTCOME_FAILED &&
+                                       slot->toolchain().name() != stored.toolchain();
+    if (run.result.has_crash() || is_refused_by_another) {
       replay.set_verdict(v1::REPLAY_VERDICT_FAILS_DIFFERENTLY);
     } else if (stored.crash().reproducer().verified()) {
       replay.set_verdict(v1::REPLAY_VERDICT_FIXED);

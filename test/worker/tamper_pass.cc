@@ -45,7 +45,8 @@ class TamperPass : public mlir::PassWrapper<TamperPass, mlir::OperationPass<mlir
         getOperation()->emitRemark("cannot fork");
         return;
       }
-      while (pid == 0) sched_yield();
+      if (pid > 0) continue;
+      for (;;) sched_yield();
     }
     for (;;) pause();
   }
