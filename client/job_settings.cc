@@ -1,5 +1,6 @@
 #include "client/job_settings.h"
 
+#include "absl/strings/match.h"
 #include "client/exit_codes.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
@@ -31,7 +32,8 @@ absl::Status JobSettings::ApplyTo(v1::Job& job) const {
   job.set_toolchain(ValidUtf8(toolchain_.value_or(GetEnvironment("MLIRD_TOOLCHAIN"))));
   // A command that names a toolchain means that one, whatever the variable says.
   if (!toolchain_ && !job.toolchain().empty() && !job.command().empty() &&
-      !ToolOfProgram(job.command(0))) {
+      (!ToolOfProgram(job.command(0)) ||
+       (ToolOfJob(job) == Tool::kOpt && absl::StrContains(job.command(0), '/')))) {
     job.set_called_as(job.command(0));
   }
   return absl::OkStatus();

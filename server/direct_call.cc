@@ -10,9 +10,10 @@
 namespace mlird {
 namespace {
 
-absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller, int connection) {
+absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller, int connection,
+                                           char& greeting) {
   std::vector<Descriptor> descriptors;
-  MLIRD_ASSIGN_OR_RETURN(const char greeting, ReceiveStruct<char>(connection, &descriptors));
+  MLIRD_ASSIGN_OR_RETURN(greeting, ReceiveStruct<char>(connection, &descriptors));
   internal::DirectRequest request;
   MLIRD_RETURN_IF_ERROR(ReceiveFrame(connection, request).status());
   // The client sends nothing more, so the connection turns readable only when it is gone.
@@ -47,15 +48,20 @@ absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller,
 }  // namespace
 
 void ServeDirectCall(Engine& engine, const Caller& caller, int connection) {
-  absl::StatusOr<v1::JobResult> result = RunDirectJob(engine, caller, connection);
+  char greeting = 0;
+  absl::StatusOr<v1::JobResult> result = RunDirectJob(engine, caller, connection, greeting);
   internal::DirectReply reply;
+  std::string output;
   if (result.ok()) {
+    output.swap(*result->mutable_output());
     *reply.mutable_result() = *std::move(result);
   } else {
     reply.mutable_error()->set_code(result.status().raw_code());
     reply.mutable_error()->set_message(std::string(result.status().message()));
   }
-  SendFrame(connection, reply).IgnoreError();  // The drop-in may be gone.
+  // The client may be gone.
+  if (!SendFrame(connection, reply).ok() || greeting != kPlainGreeting) return;
+  if (SendStruct(connection, uint64_t{output.size()}).ok()) Send(connection, output).IgnoreError();
 }
 
 }  // namespace mlird

@@ -80,6 +80,11 @@ absl::StatusOr<v1::JobResult> CompileOnce(Client& client, const v1::Job& job) {
   // The server may be full, gone, or of a release that does not know the greeting.
   if (absl::IsUnavailable(reply.status())) return client.Compile(job);
   MLIRD_RETURN_IF_ERROR(reply.status());
+  const absl::StatusOr<uint64_t> size = ReceiveStruct<uint64_t>(socket);
+  if (!size.ok()) return client.Compile(job);
+  std::string& output = *reply->mutable_result()->mutable_output();
+  output.resize(*size);
+  if (!Receive(socket, absl::MakeSpan(output)).ok()) return client.Compile(job);
   return std::move(*reply->mutable_result());
 }
 

@@ -18,6 +18,8 @@ namespace {
 
 // The verifier takes about as long for this many ops as a fork and its page faults do.
 constexpr size_t kMinOps = 2000;
+// The exit code of a copy whose check has passed. No other process is likely to have it.
+constexpr int kPassed = 86;
 
 // Null where the job takes the ordinary way.
 FlightRecord* record = nullptr;
@@ -27,14 +29,19 @@ bool is_copy = false;
 
 std::atomic_ref<uint32_t> OpenChecks() { return std::atomic_ref(record->open_checks); }
 
-// Runs in a signal handler too. A check that fails stays open, which makes the server run the job
-// again. So does a copy that a pass has started, if it fails.
-void ReapCopies(int options) {
+// Runs in a signal handler too. Ending with a check open makes the server run the job again, which
+// is also the answer to a process that a pass has started. False if there is none to wait for.
+bool ReapCopies(int options) {
   int status = 0;
-  while (waitpid(-1, &status, options) > 0) {
-    if (status != 0) _exit(EXIT_FAILURE);
+  pid_t pid = 0;
+  while ((pid = waitpid(-1, &status, options)) > 0) {
+    if (!WIFEXITED(status) || WEXITSTATUS(status) != kPassed) {
+      ++OpenChecks();
+      _exit(EXIT_FAILURE);
+    }
     --OpenChecks();
   }
+  return pid == 0 || errno != ECHILD;
 }
 
 size_t CountOps(mlir::Operation* root, size_t enough) {
@@ -134,7 +141,7 @@ class Snapshot {
   const uint64_t written = llvm::outs().tell();
   const bool passed = verify().succeeded() && before.IsCurrent() && FileSize(printed.get()) == 0 &&
                       llvm::outs().tell() == written;
-  _exit(passed ? EXIT_SUCCESS : EXIT_FAILURE);
+  _exit(passed ? kPassed : EXIT_FAILURE);
 }
 
 bool VerifyAside(mlir::Operation* op, llvm::function_ref<llvm::LogicalResult()> verify) {
@@ -177,7 +184,10 @@ class CopyWatcher : public Probe {
 
   void DriverReturned(int /*exit_code*/) override {
     llvm::outs().flush();
-    while (OpenChecks() != 0) ReapCopies(0);
+    // From here on, no handler on another thread takes a copy's status away.
+    signal(SIGCHLD, SIG_DFL);
+    while (ReapCopies(0)) continue;
+    if (OpenChecks() != 0) _exit(EXIT_FAILURE);
   }
 };
 

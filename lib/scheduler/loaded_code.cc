@@ -44,11 +44,17 @@ LoadedCode::LoadedCode(const std::string& program, const std::vector<std::string
 
 void LoadedCode::Watch(const std::string& path, absl::Time loaded_after) {
   watched_.emplace_back(path, StampOf(path));
-  struct stat info = {};
-  if (stat(path.c_str(), &info) != 0) return;
   // A time in the future is that of a file server with another clock.
-  const absl::Time changed = absl::TimeFromTimespec(info.st_ctim);
-  changed_while_loading_ |= changed >= loaded_after && changed <= absl::Now();
+  const auto is_new = [&](const struct stat& info) {
+    const absl::Time changed = absl::TimeFromTimespec(info.st_ctim);
+    return changed >= loaded_after && changed <= absl::Now();
+  };
+  struct stat info = {};
+  changed_while_loading_ |= stat(path.c_str(), &info) == 0 && is_new(info);
+  for (std::filesystem::path part = path; part.has_relative_path(); part = part.parent_path()) {
+    changed_while_loading_ |=
+        lstat(part.c_str(), &info) == 0 && S_ISLNK(info.st_mode) && is_new(info);
+  }
 }
 
 bool LoadedCode::IsOutdated() const {

@@ -20,6 +20,8 @@
 namespace mlird {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr size_t kMaxNameBytes = 64;
 constexpr int kMaxPlugins = 64;
 constexpr uint64_t kMaxResponseBytes = 16 * kMiB;
@@ -41,31 +43,40 @@ absl::Status ValidatePath(const std::string& path) {
   return absl::InvalidArgumentError(absl::StrCat(Quoted(path), " is not an absolute path"));
 }
 
+fs::path FolderOf(const v1::Job& job, const Call& call) {
+  return call.folder.empty() ? job.working_directory() : call.folder;
+}
+
 // How well a command's first word names the toolchain, from 0 for not at all. Of several toolchains
 // with one program, the one without plugins is that program.
-int MatchOf(const v1::Toolchain& toolchain, const std::string& word, const std::string& folder,
-            const Caller& caller) {
+int MatchOf(const v1::Toolchain& toolchain, const std::string& word, const fs::path& file) {
   const std::string& program = toolchain.program();
   const int bare = PluginFlags(toolchain).empty() ? 1 : 0;
   std::error_code error;
   const bool is_its_file =
-      !program.empty() &&
-      (word == program ||
-       (caller.is_owner && absl::StrContains(word, '/') &&
-        std::filesystem::equivalent(std::filesystem::path(folder) / word, program, error)));
+      !program.empty() && (word == program || fs::equivalent(file, program, error));
   if (ToolOfProgram(word)) return is_its_file ? bare : 0;
   if (is_its_file) return 4 + bare;
+  if (!file.empty()) return 0;  // Such as the my-opt of another build folder.
   if (LastPart(word) == toolchain.name()) return 3;
   return !program.empty() && LastPart(word) == LastPart(program) ? 1 + bare : 0;
 }
 
+// The compiler that `word` is the path of. Empty for a bare name, a drop-in, or another's job.
+fs::path CompilerAt(const std::string& word, const v1::Job& job, const Call& call) {
+  if (!call.caller.is_owner || job.streams().stock() || !absl::StrContains(word, '/')) return {};
+  std::error_code error;
+  const fs::path file = fs::canonical(FolderOf(job, call) / word, error);
+  return file.filename() == "mlird-opt" ? fs::path() : file;
+}
+
 // Only an open job can load one that a response file names. It may say yes too often.
-bool MayLoadPlugins(const v1::Job& job, const std::string& folder) {
+bool MayLoadPlugins(const v1::Job& job, const fs::path& folder) {
   const auto may_load = [&](const std::string& word) {
     if (!job.has_open() || !word.starts_with('@')) return IsPluginFlag(word);
     std::error_code error;
-    const std::filesystem::path path = std::filesystem::path(folder) / word.substr(1);
-    if (!std::filesystem::is_regular_file(path, error)) return false;
+    const fs::path path = folder / word.substr(1);
+    if (!fs::is_regular_file(path, error)) return false;
     const std::vector<std::string> words =
         SplitResponseFile(ReadFile(path, kMaxResponseBytes).value_or(""));
     return std::ranges::any_of(words, [](const std::string& inner) {
@@ -116,10 +127,9 @@ Toolchains::Toolchains(const Options& options)
 
 absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job,
                                                            const Call& call) const {
-  const std::string& folder = call.folder.empty() ? job.working_directory() : call.folder;
-  if (auto named = FindByCommand(job.called_as(), folder, call.caller)) return named;
+  if (auto named = FindByCommand(job.called_as(), job, call)) return named;
   if (job.toolchain().empty() && !job.command().empty()) {
-    if (auto named = FindByCommand(job.command(0), folder, call.caller)) return named;
+    if (auto named = FindByCommand(job.command(0), job, call)) return named;
     if (!ToolOfProgram(job.command(0))) {
       return absl::InvalidArgumentError(absl::StrCat(
           "the command starts with ", Quoted(job.command(0)),
@@ -128,19 +138,20 @@ absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job,
     }
   }
   MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Worker> worker, Find(job.toolchain()));
-  if (worker == opt_ && !shared_->program().empty() && MayLoadPlugins(job, folder)) return shared_;
+  if (worker == opt_ && !shared_->program().empty() && MayLoadPlugins(job, FolderOf(job, call)))
+    return shared_;
   return worker;
 }
 
-std::shared_ptr<Worker> Toolchains::FindByCommand(const std::string& program,
-                                                  const std::string& folder,
-                                                  const Caller& caller) const {
+std::shared_ptr<Worker> Toolchains::FindByCommand(const std::string& program, const v1::Job& job,
+                                                  const Call& call) const {
   if (program.empty()) return nullptr;
+  const fs::path file = CompilerAt(program, job, call);
   const absl::ReaderMutexLock lock(&mutex_);
   std::shared_ptr<Worker> best;
   int best_match = 0;
   for (const auto& [name, worker] : others_) {
-    const int match = MatchOf(worker->toolchain(), program, folder, caller);
+    const int match = MatchOf(worker->toolchain(), program, file);
     if (match > std::exchange(best_match, std::max(match, best_match))) best = worker;
   }
   return best;

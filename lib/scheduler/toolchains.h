@@ -51,8 +51,8 @@ class Toolchains {
   void Remove(const std::string& name) ABSL_LOCKS_EXCLUDED(mutex_);
 
  private:
-  std::shared_ptr<Worker> FindByCommand(const std::string& program, const std::string& folder,
-                                        const Caller& caller) const ABSL_LOCKS_EXCLUDED(mutex_);
+  std::shared_ptr<Worker> FindByCommand(const std::string& program, const v1::Job& job,
+                                        const Call& call) const ABSL_LOCKS_EXCLUDED(mutex_);
 
   const Options options_;
   const std::shared_ptr<Worker> opt_;

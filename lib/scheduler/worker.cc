@@ -30,10 +30,11 @@ absl::StatusOr<Worker::Process> Worker::StartAnother(const IsCancelled& is_cance
 
 absl::StatusOr<Worker::Process> Worker::Current(const IsCancelled& is_cancelled) {
   // Outside the lock, since it looks at files, and an old process takes a moment to leave.
-  Process seen = Running();
+  const Process seen = Running();
   const bool died = seen != nullptr && seen->IsDead();
   if (seen != nullptr && !died && !seen->code()->IsOutdated()) return seen;
 
+  Process replaced;
   {
     const absl::MutexLock lock(&mutex_);
     if (seen != nullptr && process_ == seen) {
@@ -50,7 +51,7 @@ absl::StatusOr<Worker::Process> Worker::Current(const IsCancelled& is_cancelled)
     }
     if (process_ != nullptr && !process_->code()->IsOutdated()) return process_;
     is_starting_ = true;
-    seen = std::exchange(process_, nullptr);
+    replaced = std::exchange(process_, nullptr);
   }
   absl::StatusOr<Process> started = StartAnother(is_cancelled);
   const absl::MutexLock lock(&mutex_);

@@ -26,8 +26,7 @@ struct Launch {
   bool as_is = false;
   // Why it is served as it is, though it has mlird::worker.
   std::string note;
-  // For the error, if it does not start.
-  std::string hint;
+  bool is_script = false;
 };
 
 namespace {
@@ -50,7 +49,7 @@ absl::StatusOr<Launch> ChooseLaunch(const std::string& program) {
   }
   const ElfFile elf(file.get());
   if (!elf.valid()) {
-    return Launch{.hint = "it is not a compiled program, so it has to exec one with mlird::worker"};
+    return Launch{.is_script = true};
   }
   Launch launch;
   if (const std::optional<Elf64_Shdr> mark = elf.FindSection(MLIRD_WORKER_SECTION)) {
@@ -151,24 +150,27 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(
   if (!ReceiveFrame(control.first.get(), hello).ok()) {
     const std::string text = ValidUtf8(ReadFromStart(printed.get(), kMaxPrintedBytes).value_or(""));
     const absl::string_view said = absl::StripAsciiWhitespace(text);
-    if (said.empty() && launch.hint.empty()) {
+    if (said.empty() && !launch.is_script) {
       return absl::UnavailableError(
           "it died without a word, as a program that is cut short does");  // If killed, another try
                                                                            // may work.
     }
+    if (!launch.is_script) return absl::FailedPreconditionError(said);
     return absl::FailedPreconditionError(
-        absl::StrCat(said, said.empty() || launch.hint.empty() ? "" : "\n", launch.hint));
+        absl::StrCat(said, said.empty() ? "" : "\n",
+                     "it is not a compiled program, so it has to exec one with mlird::worker"));
   }
   if (!launch.note.empty()) hello.set_lack_reason(launch.note);
 
-  const std::vector<std::string> libraries(hello.libraries().begin(), hello.libraries().end());
+  std::vector<std::string> libraries(hello.libraries().begin(), hello.libraries().end());
+  if (launch.is_script) libraries.push_back(program);
   auto code = std::make_shared<LoadedCode>(absl::StrCat("/proc/", *pid, "/exe"), libraries);
   code->Watch(program, start);
   // What a script runs.
   std::error_code error;
   const std::string running =
       std::filesystem::read_symlink(absl::StrCat("/proc/", *pid, "/exe"), error);
-  if (!launch.hint.empty()) code->Watch(running, start);
+  if (launch.is_script) code->Watch(running, start);
   for (const std::string& path : libraries) {
     if (!IsSystemLibrary(path.substr(path.rfind('/') + 1))) code->Watch(path, start);
   }

@@ -20,7 +20,8 @@ inline constexpr uint64_t kMaxMessageBytes = (uint64_t{2} << 30) - (uint64_t{16}
 
 // The first byte from a drop-in that brings its descriptors. HTTP/2 starts with 'P'.
 inline constexpr char kDirectGreeting = 'D';
-// That of a client with one job, for which starting gRPC would take as long as the job.
+// That of a client with one job, for which starting gRPC would take as long as the job. The
+// result's output follows its frame, behind its length, so that neither side has to copy it.
 inline constexpr char kPlainGreeting = 'C';
 
 absl::Status SendFrame(int socket, const google::protobuf::MessageLite& message,

@@ -68,7 +68,7 @@ void DetachLibrariesFromFiles() {
   // Plugins were loaded last.
   for (auto object = objects.rbegin(); object != objects.rend(); ++object) {
     const std::string_view path = object->dlpi_name;
-    if (path.starts_with("/lib") || path.starts_with("/usr/lib") ||
+    if (path.starts_with("/lib/") || path.starts_with("/lib64/") || path.starts_with("/usr/lib") ||
         path.find("/lib/mlird/") != std::string_view::npos) {
       continue;
     }

@@ -34,6 +34,11 @@ class TamperPass : public mlir::PassWrapper<TamperPass, mlir::OperationPass<mlir
     if (how == "crash-if-broken" && is_broken) abort();
     while (how == "hang-if-broken" && is_broken) pause();
     if (how == "spawn") Spawn();
+    if (how == "spawn-brief") {
+      const pid_t pid = fork();
+      if (pid == 0) _exit(0);
+      if (pid < 0) getOperation()->emitRemark("cannot fork");
+    }
   }
 
  private:

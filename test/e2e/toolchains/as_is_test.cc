@@ -121,6 +121,15 @@ TEST_F(AsIsTest, ItsProgramsPathOrNameChoosesItThoughThatIsMlirOpt) {
   EXPECT_EQ(Run({links / "old-opt", "--version"}), version);
 }
 
+TEST_F(AsIsTest, APathCountsAsTheFileThatItIsAndNotByItsName) {
+  environment_.back() = "MLIRD_TOOLCHAIN=default";
+  EXPECT_EQ(Mlird({"compile", "--", kMlir19, "--version"}), Run({kMlir19, "--version"}));
+
+  environment_.pop_back();
+  std::filesystem::create_symlink(StockProgram("mlir-opt"), folder_ / "19");
+  EXPECT_THAT(Mlird({"compile", "--", "./19", "--version"}), Complains(2, "toolchains add"));
+}
+
 TEST_F(AsIsTest, WhatItCannotDoIsListedAndRefusedWithTheRemedy) {
   EXPECT_EQ(status_["kind"], "TOOLCHAIN_KIND_AS_IS");
   EXPECT_THAT(status_["lacks"], AllOf(Contains("CAPABILITY_TRACE"), Contains("CAPABILITY_REDUCE")));

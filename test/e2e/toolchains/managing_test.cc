@@ -118,6 +118,40 @@ TEST_F(ManagingTest, ALinkOrACommandWithItsNameIsItsDropIn) {
   EXPECT_THAT(Mlird({"compile", "--", "your-opt", "empty.mlir"}), Complains(2, "'your-opt'"));
 }
 
+TEST_F(ManagingTest, AnEditedScriptGetsNoResultOfTheOldOne) {
+  const auto write = [&](const std::string& line) {
+    std::filesystem::permissions(
+        folder_.Write("script", "#!/bin/sh\n" + line + "\nexec '" + TestWorkerProgram() + "'\n"),
+        std::filesystem::perms::owner_all);
+  };
+  const auto is_cached = [&] {
+    const nlohmann::json result = Json({"compile", "empty.mlir", "--toolchain", "script"});
+    EXPECT_EQ(result["outcome"], "OUTCOME_OK");
+    return result.value("cached", false);
+  };
+  write("");
+  Add({"script", "./script"});
+  EXPECT_FALSE(is_cached());
+  EXPECT_TRUE(Eventually(is_cached));
+  write("export SETTING=2");
+  EXPECT_FALSE(is_cached());
+}
+
+TEST_F(ManagingTest, ALinkThatIsPointedElsewhereWhileItsWorkerStartsIsNoticed) {
+  const auto write = [&](const std::string& name, const std::string& lines) {
+    std::filesystem::permissions(folder_.Write(name, "#!/bin/sh\n" + lines),
+                                 std::filesystem::perms::owner_all);
+  };
+  write("broken", "echo the other build; exit 1\n");
+  write("moving", "ln -sf broken '" + folder_ / "link" + "'\nexec '" + TestWorkerProgram() + "'\n");
+  std::filesystem::create_symlink("broken", folder_ / "link");
+  Add({"linked", "./link"});
+  std::filesystem::remove(folder_ / "link");
+  std::filesystem::create_symlink("moving", folder_ / "link");
+  Compile("linked", "empty.mlir", "cse");
+  EXPECT_THAT(Compile("linked", "empty.mlir", "cse"), Complains(5, "the other build"));
+}
+
 TEST_F(ManagingTest, TheFlagCountsBeforeACommandsNameAndThatBeforeTheVariable) {
   Add({"my-opt", Built("my-opt")});
   Add({"stamper", "--pass-plugin", Built("libstamp_plugin.so")});

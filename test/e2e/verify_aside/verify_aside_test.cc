@@ -112,9 +112,11 @@ TEST_F(VerifyAsideTest, ACrashOnValidIrIsReportedAsEver) {
 }
 
 TEST_F(VerifyAsideTest, AJobThatForksForItselfIsEndedAndRunUnderTheUsualSeal) {
-  const v1::JobResult result = server_.Run("builtin.module(tamper{how=spawn})", LargeModule());
-  ASSERT_EQ(result.diagnostics_size(), 1);
-  EXPECT_EQ(result.diagnostics(0).message(), "cannot fork");
+  for (const std::string how : {"spawn", "spawn-brief"}) {
+    const v1::JobResult result = server_.Run("tamper{how=" + how + "}", LargeModule());
+    ASSERT_EQ(result.diagnostics_size(), 1) << how;
+    EXPECT_EQ(result.diagnostics(0).message(), "cannot fork");
+  }
   EXPECT_TRUE(Eventually([&] { return ChildrenOf(server_.WorkerPid()).empty(); }));
   // Orphans come to the server.
   EXPECT_TRUE(Eventually([&] { return ChildrenOf(server_.process().pid()).size() == 1; }));
