@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <functional>
 #include <span>
@@ -16,10 +17,13 @@
 
 #include "absl/strings/match.h"
 #include "lib/base/files.h"
+#include "lib/probe/probe.h"
+#include "lib/zygote/child.h"
 
 // Huge pages save a small job most of its page faults, and a large one its TLB misses. With
-// more arenas, each thread would clear huge pages of its own.
-const char* malloc_conf = "thp:always,narenas:1";
+// more arenas, each thread would clear huge pages of its own. Freed pages go back within seconds,
+// which keeps a job below the stock tool's memory; much sooner, and it would fault them in again.
+const char* malloc_conf = "thp:always,narenas:1,dirty_decay_ms:2000";
 
 // A downstream worker may do without jemalloc.
 #pragma weak mallctl
@@ -139,6 +143,31 @@ void DropEmptyPages() {
     }
   }
 }
+
+// While a core is idle, so that the job has copies, memory is less dear than page faults: the job
+// keeps its freed pages longer.
+class DecaySwitch : public Probe {
+ public:
+  explicit DecaySwitch(FlightRecord& record) : record_(record) {}
+
+  void ActivityStarting(Activity /*activity*/, mlir::Operation* /*op*/) override {
+    const bool has_copies = std::atomic_ref(record_.allowed_copies).load() > 0;
+    if (had_copies_.exchange(has_copies) == has_copies) return;
+    ssize_t milliseconds = 10'000;
+    size_t size = sizeof milliseconds;
+    if (!has_copies) mallctl("opt.dirty_decay_ms", &milliseconds, &size, nullptr, 0);
+    Set(("arena." + std::to_string(child_arena) + ".dirty_decay_ms").c_str(), milliseconds);
+  }
+
+ private:
+  FlightRecord& record_;
+  std::atomic<bool> had_copies_ = false;
+};
+
+const ProbeRegistration kRegistration(120, [](Child& child) -> std::unique_ptr<Probe> {
+  if (&mallctl == nullptr || !child.request().verify_aside()) return nullptr;
+  return std::make_unique<DecaySwitch>(child.flight_record());
+});
 
 }  // namespace
 
