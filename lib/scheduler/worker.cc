@@ -30,7 +30,7 @@ absl::StatusOr<Worker::Process> Worker::StartAnother(const IsCancelled& is_cance
 
 absl::StatusOr<Worker::Process> Worker::Current(const IsCancelled& is_cancelled) {
   // Outside the lock, since it looks at files, and an old process takes a moment to leave.
-  const Process seen = Running();
+  Process seen = Running();
   const bool died = seen != nullptr && seen->IsDead();
   if (seen != nullptr && !died && !seen->code()->IsOutdated()) return seen;
 

@@ -145,7 +145,7 @@ TEST_F(ManagingTest, ALinkThatIsPointedElsewhereWhileItsWorkerStartsIsNoticed) {
   write("broken", "echo the other build; exit 1\n");
   write("moving", "ln -sf broken '" + folder_ / "link" + "'\nexec '" + TestWorkerProgram() + "'\n");
   std::filesystem::create_symlink("broken", folder_ / "link");
-  Add({"linked", "./link"});
+  Mlird({"toolchains", "add", "linked", "./link"});
   std::filesystem::remove(folder_ / "link");
   std::filesystem::create_symlink("moving", folder_ / "link");
   Compile("linked", "empty.mlir", "cse");
