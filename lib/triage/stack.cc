@@ -107,6 +107,8 @@ Stack::Stack(const JobRun& run, const RecordedStack& recorded) {
     Entry& entry = entries[i];
     entry.frame.set_function(ValidUtf8(functions[entry.frame.module()][entry.frame.offset()]));
     entry.short_name = ShortFunctionName(entry.frame.function());
+    // A worker has its symbols, so there an address without a name may be any garbage.
+    entry.may_be_culprit = entry.is_in_compiler && (!run.was_probed || !entry.short_name.empty());
     if (RE2::PartialMatch(entry.short_name, *kOwnFrame) || entry.frame.module() == kHostLibrary)
       continue;
     (omitted_ == 0 || i < RecordedStack::kInner ? inner_ : outer_).push_back(std::move(entry));
@@ -176,7 +178,7 @@ std::vector<std::string> Stack::Culprits() const {
   for (const Entry& entry : inner_) {
     if (culprits.size() == kMaxCulprits || specific == kMaxSpecific) break;
     // Which memcpy the C library runs depends on the processor, and how deep a walk is on the IR.
-    if (!entry.is_in_compiler ||
+    if (!entry.may_be_culprit ||
         absl::StartsWith(entry.frame.function(), "void mlir::detail::walk<") ||
         absl::StartsWith(entry.frame.function(), "mlir::WalkResult mlir::detail::walk<") ||
         std::ranges::count(culprits, NameOf(entry.frame)) > 0) {

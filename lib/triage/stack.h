@@ -48,6 +48,7 @@ class Stack {
     std::string short_name;
     // As opposed to the system's libraries.
     bool is_in_compiler = false;
+    bool may_be_culprit = false;
   };
 
   std::vector<Entry> inner_;
