@@ -9,6 +9,7 @@
 #include "client/exit_codes.h"
 #include "client/output.h"
 #include "lib/base/installation.h"
+#include "lib/job/plugins.h"
 
 namespace mlird {
 namespace {
@@ -43,12 +44,12 @@ Exit codes: 0 success, 1 the compiler reported an error, 2 wrong usage, 3 the co
 
 // The flags of mlir-opt that make sense beside -p.
 bool IsStockFlag(absl::string_view word) {
+  if (IsPluginFlag(word)) return absl::StrContains(word, '=');
   if (!absl::ConsumePrefix(&word, "--") && !absl::ConsumePrefix(&word, "-")) return false;
   const absl::string_view name = word.substr(0, word.find('='));
   return absl::StartsWith(name, "mlir-") || absl::StartsWith(name, "verify-") ||
          name == "allow-unregistered-dialect" || name == "split-input-file" ||
-         name == "no-implicit-module" || name == "irdl-file" ||
-         ((name == "load-pass-plugin" || name == "load-dialect-plugin") && name != word);
+         name == "no-implicit-module" || name == "irdl-file";
 }
 
 // Moves what belongs to the stock tool from `arguments` to `invocation`.

@@ -25,8 +25,6 @@ bool AsksForMeasurements(absl::string_view word) {
   });
 }
 
-absl::string_view BaseName(absl::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 }  // namespace
 
 bool PrintsMeasurements(const v1::Job& job) {

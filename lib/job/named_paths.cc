@@ -103,6 +103,8 @@ std::vector<NamedPath> FindNamedPaths(const std::vector<std::string>& arguments)
   return found;
 }
 
+absl::string_view BaseName(absl::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 std::vector<std::string> SplitResponseFile(const std::string& text) {
   std::vector<std::string> words;
   bool in_word = false;

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/string_view.h"
+
 namespace mlird {
 
 struct NamedPath {
@@ -24,6 +26,9 @@ struct NamedPath {
 
 // `arguments` is without the program's name. A response file counts as a value of option "@".
 std::vector<NamedPath> FindNamedPaths(const std::vector<std::string>& arguments);
+
+// What follows the last slash. It points into `path`.
+absl::string_view BaseName(absl::string_view path);
 
 // The words of a response file, as LLVM splits them.
 std::vector<std::string> SplitResponseFile(const std::string& text);

@@ -9,6 +9,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
+#include "lib/job/named_paths.h"
 
 namespace mlird {
 namespace {
@@ -16,8 +17,6 @@ namespace {
 constexpr std::array kSystemLibraries = {"ld-linux",     "libc.so",      "libm.so",   "libgcc_s.so",
                                          "libz.so",      "libzstd.so",   "libffi.so", "libz3.so",
                                          "libresolv.so", "libstdc++.so", "libnss_",   "linux-vdso"};
-
-std::string LastPart(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace
 
@@ -35,10 +34,11 @@ LoadedCode::Stamp LoadedCode::StampOf(const std::string& path) {
 LoadedCode::LoadedCode(const std::string& program, const std::vector<std::string>& libraries) {
   std::error_code error;
   const std::string target = std::filesystem::read_symlink(program, error);
-  files_.push_back({LastPart(error ? program : target),
+  files_.push_back({std::string(BaseName(error ? program : target)),
                     Descriptor(open(program.c_str(), O_RDONLY | O_CLOEXEC))});
   for (const std::string& path : libraries) {
-    files_.push_back({LastPart(path), Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC))});
+    files_.push_back(
+        {std::string(BaseName(path)), Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC))});
   }
 }
 

@@ -28,8 +28,6 @@ constexpr uint64_t kMaxResponseBytes = 16 * kMiB;
 
 std::string Quoted(absl::string_view text) { return "'" + ValidUtf8(OneLine(text, 200)) + "'"; }
 
-std::string LastPart(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
 v1::Toolchain DefaultToolchain() {
   v1::Toolchain toolchain;
   toolchain.set_name(kDefaultToolchain);
@@ -58,8 +56,8 @@ int MatchOf(const v1::Toolchain& toolchain, const std::string& word, const fs::p
   if (ToolOfProgram(word)) return is_its_file ? bare : 0;
   if (is_its_file) return 4 + bare;
   if (!file.empty()) return 0;  // Such as the my-opt of another build folder.
-  if (LastPart(word) == toolchain.name()) return 3;
-  return !program.empty() && LastPart(word) == LastPart(program) ? 1 + bare : 0;
+  if (BaseName(word) == toolchain.name()) return 3;
+  return !program.empty() && BaseName(word) == BaseName(program) ? 1 + bare : 0;
 }
 
 // The compiler that `word` is the path of. Empty for a bare name, a drop-in, or another's job.

@@ -15,6 +15,7 @@
 #include "lib/base/socket.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
+#include "lib/job/named_paths.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/flight_record.h"
 #include "lib/wire/frames.h"
@@ -151,9 +152,8 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(
     const std::string text = ValidUtf8(ReadFromStart(printed.get(), kMaxPrintedBytes).value_or(""));
     const absl::string_view said = absl::StripAsciiWhitespace(text);
     if (said.empty() && !launch.is_script) {
-      return absl::UnavailableError(
-          "it died without a word, as a program that is cut short does");  // If killed, another try
-                                                                           // may work.
+      // If it was killed, another try may work.
+      return absl::UnavailableError("it died without a word, as a program that is cut short does");
     }
     if (!launch.is_script) return absl::FailedPreconditionError(said);
     return absl::FailedPreconditionError(
@@ -172,7 +172,7 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(
       std::filesystem::read_symlink(absl::StrCat("/proc/", *pid, "/exe"), error);
   if (launch.is_script) code->Watch(running, start);
   for (const std::string& path : libraries) {
-    if (!IsSystemLibrary(path.substr(path.rfind('/') + 1))) code->Watch(path, start);
+    if (!IsSystemLibrary(BaseName(path))) code->Watch(path, start);
   }
   return std::unique_ptr<WorkerProcess>(new WorkerProcess(
       *pid, std::move(control.first), launch.as_is, std::move(hello), std::move(code)));
