@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 
 option(MLIRD_CLIENT_ONLY "Build only the clients and their library, which need no LLVM" OFF)
 
-# The seams in lib/probe rest on how lld treats --wrap, so the workers build with Clang and lld.
+# The seams in worker/ rest on how lld treats --wrap, so the workers build with Clang and lld.
 if(NOT MLIRD_CLIENT_ONLY AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
   find_program(CMAKE_CXX_COMPILER NAMES clang++-22 clang++ REQUIRED)
 endif()
@@ -27,20 +27,14 @@ endif()
 include(cmake/precompiled.cmake)
 
 add_subdirectory(proto)
-file(GLOB libraries CONFIGURE_DEPENDS lib/*/CMakeLists.txt)
-if(MLIRD_CLIENT_ONLY)
-  list(FILTER libraries INCLUDE REGEX "/(base|wire|job|pipeline|client)/CMakeLists.txt$")
-elseif(MLIRD_SANITIZE)
-  list(FILTER libraries EXCLUDE REGEX "/(sandbox|zygote|probe|worker|host)/CMakeLists.txt$")
-endif()
-foreach(library IN LISTS libraries)
-  cmake_path(GET library PARENT_PATH folder)
-  add_subdirectory(${folder})
-endforeach()
+add_subdirectory(lib)
 add_subdirectory(client)
 add_custom_target(product DEPENDS mlird mlird-opt mlird-translate)
 if(NOT MLIRD_CLIENT_ONLY)
   add_subdirectory(server)
+  if(NOT MLIRD_SANITIZE)
+    add_subdirectory(worker)
+  endif()
   add_dependencies(product mlird-server mlird-worker mlird-translate-worker
     mlird-shared-worker mlird-preload mlird-host)
 endif()

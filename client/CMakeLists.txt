@@ -1,25 +1,4 @@
-mlird_library(commands ALWAYS_LINK
-  DEPENDS mlird::client_library deps::zstd deps::zlib deps::dtl deps::json)
+mlird_add_folders()
+
 add_executable(mlird main.cc)
-target_link_libraries(mlird PRIVATE mlird::commands)
-
-# Each file of the trace page becomes a string literal, for trace/page.cc to include.
-foreach(name page.html page.css page.js)
-  set(path ${CMAKE_CURRENT_SOURCE_DIR}/trace/page/${name})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-  file(READ ${path} text)
-  file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT [[R"embedded(@text@)embedded"]] @ONLY)
-endforeach()
-set_source_files_properties(trace/page.cc PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
-
-# dtl 1.20 has a member that cannot compile. Nothing calls it, but Clang looks at it unless told.
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  set_source_files_properties(trace/line_diff.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-    COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
-endif()
-
-foreach(tool opt translate)
-  add_executable(mlird-${tool} drop_in_main.cc)
-  target_compile_definitions(mlird-${tool} PRIVATE MLIRD_STOCK_TOOL="mlir-${tool}")
-  target_link_libraries(mlird-${tool} PRIVATE mlird::client_library)
-endforeach()
+target_link_libraries(mlird PRIVATE mlird::bazel mlird::commands)

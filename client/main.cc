@@ -3,10 +3,10 @@
 #include <cstdio>
 
 #include "absl/synchronization/mutex.h"
-#include "client/bazel_worker.h"
-#include "client/command.h"
-#include "client/exit_codes.h"
-#include "client/output.h"
+#include "client/bazel/bazel_worker.h"
+#include "client/flags/command.h"
+#include "client/render/exit_codes.h"
+#include "client/render/output.h"
 
 namespace mlird {
 namespace {

@@ -1,6 +1,4 @@
-mlird_library(server ALWAYS_LINK DEPENDS
-  mlird::cache mlird::explain mlird::reduce mlird::scheduler mlird::store mlird::triage
-  mlird::services deps::grpc_reflection deps::prometheus)
+mlird_add_folders()
 
-add_executable(mlird-server main.cc)
-target_link_libraries(mlird-server PRIVATE mlird::server)
+add_executable(mlird-server main.cc run_server.cc)
+target_link_libraries(mlird-server PRIVATE mlird::net)

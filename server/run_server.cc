@@ -14,8 +14,8 @@
 #include "lib/base/log.h"
 #include "lib/base/network.h"
 #include "lib/base/status_macros.h"
-#include "server/engine.h"
-#include "server/listener.h"
+#include "server/engine/engine.h"
+#include "server/net/listener.h"
 
 namespace mlird {
 namespace {

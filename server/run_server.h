@@ -1,7 +1,7 @@
 #ifndef MLIRD_SERVER_RUN_SERVER_H_
 #define MLIRD_SERVER_RUN_SERVER_H_
 
-#include "server/settings.h"
+#include "server/engine/settings.h"
 
 namespace mlird {
 

@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "absl/synchronization/mutex.h"
-#include "client/exit_codes.h"
-#include "client/job_flags.h"
+#include "client/flags/job_flags.h"
+#include "client/render/exit_codes.h"
 #include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "client/emit_flags.h"
+#include "client/flags/emit_flags.h"
 #include "lib/base/status_macros.h"
 
 namespace mlird {

@@ -10,7 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "client/batch/report.h"
 #include "client/batch/spool.h"
-#include "client/render_result.h"
+#include "client/render/result.h"
 #include "google/protobuf/util/json_util.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"

@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
-#include "client/exit_codes.h"
-#include "client/render_result.h"
+#include "client/render/exit_codes.h"
+#include "client/render/result.h"
 #include "lib/base/text.h"
 #include "lib/job/outcome.h"
 

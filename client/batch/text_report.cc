@@ -7,8 +7,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/batch/report.h"
-#include "client/output.h"
-#include "client/render_result.h"
+#include "client/render/output.h"
+#include "client/render/result.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 

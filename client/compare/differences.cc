@@ -4,7 +4,7 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "client/render_result.h"
+#include "client/render/result.h"
 #include "client/trace/line_diff.h"
 #include "lib/wire/fields.h"
 

@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/compare/differences.h"
-#include "client/render_diagnostic.h"
+#include "client/render/diagnostic.h"
 #include "client/trace/ir_store.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/command.h"

@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/compare/differences.h"
-#include "client/render_result.h"
+#include "client/render/result.h"
 #include "client/trace/line_diff.h"
 #include "client/trace/tree_rows.h"
 #include "lib/base/text.h"

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "client/output.h"
+#include "client/render/output.h"
 #include "mlird/v1/comparison.pb.h"
 
 namespace mlird {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "client/output.h"
+#include "client/render/output.h"
 
 namespace mlird {
 

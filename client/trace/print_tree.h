@@ -1,7 +1,7 @@
 #ifndef MLIRD_CLIENT_TRACE_PRINT_TREE_H_
 #define MLIRD_CLIENT_TRACE_PRINT_TREE_H_
 
-#include "client/output.h"
+#include "client/render/output.h"
 #include "client/trace/ir_store.h"
 
 namespace mlird {

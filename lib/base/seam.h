@@ -11,7 +11,8 @@
 
 namespace mlird {
 
-// Each MLIRD_WRAP also puts one of these in the section "mlird_seams", for lib/zygote/imports.h.
+// Each MLIRD_WRAP also puts one of these in the section "mlird_seams", for
+// worker/runtime/imports.h.
 struct Seam {
   void* wrapper;
   const char* symbol;

@@ -3,8 +3,8 @@
 #include <google/protobuf/stubs/logging.h>
 
 #include "lib/base/socket.h"
-#include "lib/scheduler/job_io.h"
 #include "lib/wire/frames.h"
+#include "server/scheduler/job_io.h"
 #include "test/fuzz/fuzz.h"
 
 void mlird::testing::Fuzz(const std::string& input) {

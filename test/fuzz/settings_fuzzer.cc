@@ -2,7 +2,7 @@
 
 #include "lib/base/network.h"
 #include "lib/base/units.h"
-#include "server/tokens.h"
+#include "server/net/tokens.h"
 #include "test/fuzz/fuzz.h"
 
 void mlird::testing::Fuzz(const std::string& input) {

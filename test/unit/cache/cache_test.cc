@@ -11,11 +11,11 @@
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 #include "lib/base/units.h"
-#include "lib/cache/code_identity.h"
-#include "lib/cache/disk_tier.h"
-#include "lib/cache/entry.h"
-#include "lib/cache/key.h"
 #include "lib/job/measurements.h"
+#include "server/cache/code_identity.h"
+#include "server/cache/disk_tier.h"
+#include "server/cache/entry.h"
+#include "server/cache/key.h"
 #include "test/support/programs.h"
 
 namespace mlird::testing {

@@ -1,4 +1,4 @@
-#include "lib/scheduler/queue.h"
+#include "server/scheduler/queue.h"
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"

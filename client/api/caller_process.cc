@@ -1,0 +1,69 @@
+#include "client/api/caller_process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/single_threaded.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "absl/strings/numbers.h"
+#include "lib/base/files.h"
+#include "lib/base/process.h"
+#include "lib/wire/fields.h"
+
+namespace mlird {
+namespace {
+
+mode_t Umask() {
+  // umask() can only read by writing, which another thread would notice.
+  if (!__libc_single_threaded) {
+    constexpr std::string_view kField = "\nUmask:";
+    const std::string status = ReadFile("/proc/self/status").value_or("");
+    const size_t start = status.find(kField);
+    if (start != std::string::npos) return strtoul(&status[start + kField.size()], nullptr, 8);
+  }
+  const mode_t mask = umask(0);
+  umask(mask);
+  return mask;
+}
+
+}  // namespace
+
+v1::OpenAccess DescribeThisProcess() {
+  v1::OpenAccess open;
+  for (std::string& variable : CurrentEnvironment()) open.add_environment(std::move(variable));
+  open.set_umask(Umask());
+  rlimit stack = {};
+  getrlimit(RLIMIT_STACK, &stack);
+  open.set_stack_limit_bytes(stack.rlim_cur);
+  return open;
+}
+
+std::vector<int> InheritableDescriptors() {
+  std::vector<int> descriptors;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc/self/fd"), closedir);
+  while (const dirent* entry = folder == nullptr ? nullptr : readdir(folder.get())) {
+    int fd = 0;
+    if (absl::SimpleAtoi(entry->d_name, &fd) && fcntl(fd, F_GETFD) == 0) descriptors.push_back(fd);
+  }
+  return descriptors;
+}
+
+v1::Streams DescribeStandardStreams() {
+  v1::Streams streams;
+  struct stat output = {};
+  struct stat error = {};
+  streams.set_merged(fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &error) == 0 &&
+                     output.st_dev == error.st_dev && output.st_ino == error.st_ino);
+  streams.set_output_is_terminal(isatty(STDOUT_FILENO) != 0);
+  streams.set_error_is_terminal(isatty(STDERR_FILENO) != 0);
+  if (streams.output_is_terminal() || streams.error_is_terminal()) {
+    streams.set_terminal_type(ValidUtf8(GetEnvironment("TERM")));
+  }
+  return streams;
+}
+
+}  // namespace mlird

@@ -1,0 +1,22 @@
+#ifndef MLIRD_CLIENT_API_CALLER_PROCESS_H_
+#define MLIRD_CLIENT_API_CALLER_PROCESS_H_
+
+#include <vector>
+
+#include "mlird/v1/job.pb.h"
+
+namespace mlird {
+
+// What a program that this process started would inherit. Thread-safe.
+v1::OpenAccess DescribeThisProcess();
+
+// The descriptors that such a program would have, lowest first.
+std::vector<int> InheritableDescriptors();
+
+// How this process's standard streams are connected, for a job that cannot have the streams
+// themselves.
+v1::Streams DescribeStandardStreams();
+
+}  // namespace mlird
+
+#endif  // MLIRD_CLIENT_API_CALLER_PROCESS_H_

@@ -1,0 +1,138 @@
+#include "mlird/jobs.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "client/api/caller_process.h"
+#include "lib/base/files.h"
+#include "lib/base/status_macros.h"
+#include "lib/job/named_paths.h"
+#include "lib/job/plugins.h"
+#include "lib/wire/fields.h"
+#include "lib/wire/frames.h"
+
+namespace mlird {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxSentFiles = 100'000;
+
+// Adds files to a job, each once, and no more than one message can hold.
+class Attacher {
+ public:
+  explicit Attacher(v1::Job& job) : job_(job), bytes_(job.ByteSizeLong()) {
+    for (const v1::File& file : job.files()) names_.insert(file.name());
+  }
+
+  absl::Status Attach(const std::string& path) {
+    std::error_code error;
+    if (!fs::is_directory(path, error)) return Add(path, /*is_folder=*/false);
+    MLIRD_RETURN_IF_ERROR(Add(path, /*is_folder=*/true));
+    for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
+         entry.increment(error)) {
+      std::error_code dangling;
+      const bool is_folder = entry->is_directory(dangling);
+      if (is_folder || entry->is_regular_file(dangling)) {
+        MLIRD_RETURN_IF_ERROR(Add(entry->path(), is_folder));
+      }
+    }
+    if (error) return absl::ErrnoToStatus(error.value(), absl::StrCat("cannot read '", path, "'"));
+    return absl::OkStatus();
+  }
+
+  // Those that do not exist are left for the tool to complain of.
+  absl::Status AttachNamed(const std::vector<std::string>& arguments) {
+    for (const NamedPath& named : FindNamedPaths(arguments)) {
+      std::error_code error;
+      const fs::file_status status = fs::status(named.path, error);
+      const bool is_stream = fs::is_fifo(status) && (named.option.empty() || named.option == "@");
+      const bool is_input_folder =
+          fs::is_directory(status) && (named.MayBeFolder() && !named.MayBeWritten());
+      if (!named.MayBeRead() || named.IsPlugin() || named.path == "-" ||
+          names_.contains(named.path) ||
+          !(fs::is_regular_file(status) || is_stream || is_input_folder)) {
+        continue;
+      }
+      MLIRD_RETURN_IF_ERROR(Attach(named.path));
+      if (named.option == "@") {
+        MLIRD_RETURN_IF_ERROR(AttachNamed(SplitResponseFile(job_.files().rbegin()->contents())));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Add(const std::string& path, bool is_folder) {
+    if (!names_.insert(path).second) return absl::OkStatus();
+    if (names_.size() > kMaxSentFiles) {
+      return absl::OutOfRangeError(absl::StrCat("with '", path, "', the job is past the limit of ",
+                                                kMaxSentFiles, " files"));
+    }
+    v1::File& file = *job_.add_files();
+    file.set_name(path);
+    file.set_is_folder(is_folder);
+    if (is_folder) return absl::OkStatus();
+    MLIRD_ASSIGN_OR_RETURN(*file.mutable_contents(),
+                           ReadFile(path, kMaxMessageBytes - std::min(bytes_, kMaxMessageBytes)));
+    bytes_ += file.contents().size();
+    return absl::OkStatus();
+  }
+
+  v1::Job& job_;
+  uint64_t bytes_;
+  std::set<std::string> names_;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::Job> MakePipelineJob(const std::string& path, const std::string& pipeline,
+                                        const std::vector<std::string>& flags) {
+  v1::Job job;
+  job.set_input_name(ValidUtf8(path));
+  job.set_pipeline(ValidUtf8(pipeline));
+  for (std::string flag : flags) {
+    // The server loads a plugin itself, and is in another folder.
+    if (const size_t equals = flag.find('='); IsPluginFlag(flag) && equals != std::string::npos) {
+      std::error_code error;
+      flag.replace(equals + 1, std::string::npos, fs::absolute(flag.substr(equals + 1), error));
+    }
+    job.add_flags(ValidUtf8(flag));
+  }
+  MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(), path == "-" ? ReadAll(STDIN_FILENO, kMaxMessageBytes)
+                                                           : ReadFile(path, kMaxMessageBytes));
+  std::vector<std::string> arguments = flags;
+  arguments.push_back("--pass-pipeline=" + pipeline);
+  MLIRD_RETURN_IF_ERROR(Attacher(job).AttachNamed(arguments));
+  return job;
+}
+
+absl::StatusOr<v1::Job> MakeSealedCommandJob(const std::vector<std::string>& command) {
+  if (command.empty()) return absl::InvalidArgumentError("the command is empty");
+  v1::Job job;
+  job.mutable_command()->Add(command.begin(), command.end());
+  std::error_code error;
+  job.set_working_directory(fs::current_path(error));
+  MLIRD_RETURN_IF_ERROR(Attacher(job).AttachNamed({command.begin() + 1, command.end()}));
+  return job;
+}
+
+absl::StatusOr<v1::Job> MakeOpenCommandJob(const std::vector<std::string>& command) {
+  if (command.empty()) return absl::InvalidArgumentError("the command is empty");
+  v1::Job job;
+  job.mutable_command()->Add(command.begin(), command.end());
+  std::error_code error;
+  job.set_working_directory(fs::current_path(error));
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot tell the current folder");
+  *job.mutable_open() = DescribeThisProcess();
+  return job;
+}
+
+absl::Status AttachFile(const std::string& path, v1::Job& job) {
+  return Attacher(job).Attach(path);
+}
+
+}  // namespace mlird

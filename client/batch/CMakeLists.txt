@@ -1,0 +1,1 @@
+mlird_library(batch DEPENDS mlird::flags deps::json)

@@ -1,0 +1,1 @@
+mlird_library(bazel DEPENDS mlird::flags)

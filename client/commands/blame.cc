@@ -1,0 +1,120 @@
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/flags/job_flags.h"
+#include "client/render/diagnostic.h"
+#include "client/render/output.h"
+#include "client/render/result.h"
+#include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/wire/fields.h"
+#include "mlird/trace.h"
+
+namespace mlird {
+namespace {
+
+constexpr size_t kLocationsShown = 3;
+
+std::string Places(const v1::BlamedOps& ops) {
+  std::vector<std::string> places;
+  uint64_t unlisted = ops.count();
+  std::string last_file;
+  for (const v1::BlamedLocation& entry : ops.locations()) {
+    if (places.size() == kLocationsShown) break;
+    const v1::Location& place = entry.location();
+    places.push_back(std::exchange(last_file, place.file()) == place.file()
+                         ? absl::StrCat(place.line(), ":", place.column())
+                         : OneLine(FormatLocation(place)));
+    if (entry.count() > 1) absl::StrAppend(&places.back(), " (", entry.count(), ")");
+    unlisted -= entry.count();
+  }
+  if (places.empty()) return "at no known location";
+  return absl::StrCat("at ", absl::StrJoin(places, ", "),
+                      unlisted == 0 ? "" : absl::StrCat(", and ", unlisted, " more"));
+}
+
+std::string RenderEntry(const v1::BlameEntry& entry, const Painter& paint) {
+  const std::string cause =
+      entry.pattern().empty() ? "outside patterns" : "by " + OneLine(entry.pattern());
+  std::string text;
+  const auto add = [&](const char* verb, Color color, const v1::BlamedOps& ops) {
+    if (ops.count() == 0) return;
+    absl::StrAppend(&text, "  ", paint(color, absl::StrCat(verb, " ", ops.count())), " ", cause,
+                    "\n    ", paint(Color::kDim, Places(ops)), "\n");
+  };
+  add("created", Color::kGreen, entry.created());
+  add("removed", Color::kRed, entry.removed());
+  add("created and discarded", Color::kYellow, entry.temporary());
+  return text;
+}
+
+std::string RenderBlame(const std::string& op_name, const v1::BlameResponse& response,
+                        const Painter& paint) {
+  std::string text = absl::StrCat(paint(Color::kBold, OneLine(op_name)), ": ",
+                                  response.input_count(), " in the input");
+  if (response.has_output_count())
+    absl::StrAppend(&text, ", ", response.output_count(), " at the end");
+  text += "\n";
+  if (response.entries().empty()) text += "No pass that finished created or removed one.\n";
+  std::string last_heading;
+  for (const v1::BlameEntry& entry : response.entries()) {
+    const std::string heading = absl::StrCat(
+        paint(Color::kBold, OneLine(entry.pass_name())), " (",
+        entry.started_by().empty() ? ""
+                                   : absl::StrCat("started by ", OneLine(entry.started_by()), ", "),
+        "pass ", entry.pipeline_index() + 1, " of the pipeline)\n");
+    if (std::exchange(last_heading, heading) != heading) absl::StrAppend(&text, "\n", heading);
+    text += RenderEntry(entry, paint);
+  }
+  return text;
+}
+
+class BlameCommand : public Command {
+ public:
+  void AddFlags(Flags& flags) override {
+    job_flags_.AddTo(flags);
+    flags.Text("--op", "NAME", &op_name_, "The op's full name, such as memref.alloc");
+  }
+
+  absl::StatusOr<int> Run(const Invocation& invocation) override {
+    if (op_name_.find('.') == std::string::npos) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          op_name_.empty() ? "no op is named" : absl::StrCat("'", op_name_, "' lacks its dialect"),
+          "; write a full name, such as --op memref.alloc or --op func.return"));
+    }
+    Client client;
+    v1::BlameRequest request;
+    MLIRD_ASSIGN_OR_RETURN(*request.mutable_job(), job_flags_.MakeJob(invocation, client));
+    request.mutable_options()->set_op_name(ValidUtf8(op_name_));
+    MLIRD_ASSIGN_OR_RETURN(v1::BlameResponse response, Blame(client, request));
+    MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(request.job(), response.result()));
+    response.mutable_result()->clear_output();
+    if (invocation.json) {
+      MLIRD_RETURN_IF_ERROR(PrintJson(response));
+    } else {
+      if (response.has_output_count() || response.input_count() > 0 ||
+          !response.entries().empty()) {
+        MLIRD_RETURN_IF_ERROR(Print(RenderBlame(op_name_, response, Painter::ForOutput())));
+      }
+      PrintJobMessages(response.result());
+    }
+    return ExitCodeOf(response.result());
+  }
+
+ private:
+  JobFlags job_flags_;
+  std::string op_name_;
+};
+
+const CommandRegistration kRegistration({
+    .order = 41,
+    .name = "blame",
+    .summary = "Name the passes and patterns that created and removed ops of one name",
+    .examples = R"(  mlird blame model.mlir -p @lower.pipeline --op memref.alloc
+  mlird blame --op arith.addi -- mlir-opt model.mlir --canonicalize --convert-arith-to-llvm)",
+    .takes_job = true,
+    .create = MakeCommand<BlameCommand>,
+});
+
+}  // namespace
+}  // namespace mlird

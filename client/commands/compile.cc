@@ -1,0 +1,103 @@
+#include <unistd.h>
+
+#include "client/api/direct.h"
+#include "client/commands/depfile.h"
+#include "client/flags/emit_flags.h"
+#include "client/flags/job_flags.h"
+#include "client/flags/job_host.h"
+#include "client/render/exit_codes.h"
+#include "client/render/output.h"
+#include "client/render/result.h"
+#include "lib/base/files.h"
+#include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/report/crash_text.h"
+
+namespace mlird {
+namespace {
+
+class CompileCommand : public Command {
+ public:
+  void AddFlags(Flags& flags) override {
+    job_flags_.AddTo(flags);
+    flags.Text("-o,--output", "FILE", &output_,
+               "Write the result here, and only if the job succeeds");
+    emit_flags_.AddTo(flags);
+    depfile_.AddTo(flags);
+    flags.Text("--reproducer", "FILE", &reproducer_,
+               "If the job crashes, hangs or fails, write a file here that does so without mlird");
+  }
+
+  absl::StatusOr<int> Run(const Invocation& invocation) override {
+    const v1::Emit emit = emit_flags_.emit();
+    const bool is_binary = emit == v1::EMIT_BYTECODE || emit == v1::EMIT_BC || emit == v1::EMIT_OBJ;
+    const bool to_terminal = output_ == "-" && !invocation.json && isatty(STDOUT_FILENO) != 0;
+    if (is_binary && to_terminal) {
+      return absl::InvalidArgumentError("--emit=" + emit_flags_.form() +
+                                        " is not text; give -o FILE");
+    }
+
+    Client client;
+    MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.MakeJob(invocation, client, depfile_.wanted()));
+    emit_flags_.ApplyTo(job);
+    job.set_reproduce_failure(!reproducer_.empty());
+    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, invocation.host != nullptr
+                                                     ? invocation.host->Compile(job)
+                                                     : CompileOnce(client, job));
+
+    if (!invocation.json) PrintJobMessages(result);
+    MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(job, result));
+    if (result.crash().reproducer().command_size() > 0) {
+      MLIRD_RETURN_IF_ERROR(KeepReproducer(result.crash().reproducer(), invocation.json));
+    }
+    if (result.outcome() == v1::OUTCOME_OK) {
+      MLIRD_RETURN_IF_ERROR(depfile_.Write(job, output_, job_flags_.PipelineFile()));
+    }
+    if (output_ != "-" && result.outcome() == v1::OUTCOME_OK) {
+      MLIRD_RETURN_IF_ERROR(AsUsageError(WriteFileAtomically(output_, result.output())));
+    }
+    // What a job printed before it died is no result.
+    if (output_ != "-" || result.outcome() > v1::OUTCOME_FAILED) result.clear_output();
+    if (invocation.json) {
+      MLIRD_RETURN_IF_ERROR(PrintJson(result));
+    } else {
+      MLIRD_RETURN_IF_ERROR(PrintContents(result.output()));
+    }
+    return ExitCodeOf(result);
+  }
+
+ private:
+  absl::Status KeepReproducer(const v1::Reproducer& reproducer, bool quietly) const {
+    if (!reproducer_.empty()) {
+      MLIRD_RETURN_IF_ERROR(AsUsageError(WriteFileAtomically(reproducer_, reproducer.contents())));
+    }
+    if (quietly) return absl::OkStatus();
+    PrintToError(reproducer_.empty()
+                     ? "mlird: note: --reproducer FILE saves the reproducer\n"
+                     : ForTerminal("mlird: wrote the reproducer; to replay it, run\n  " +
+                                   ReplayCommand(reproducer, reproducer_) + "\n"));
+    return absl::OkStatus();
+  }
+
+  JobFlags job_flags_;
+  std::string output_ = "-";
+  std::string reproducer_;
+  EmitFlags emit_flags_;
+  Depfile depfile_;
+};
+
+const CommandRegistration kRegistration({
+    .order = 10,
+    .name = "compile",
+    .summary = "Run a pass pipeline, or a stock command, and print the result",
+    .examples = R"(  mlird compile model.mlir -p 'builtin.module(canonicalize,cse)'
+  mlird compile model.mlir -p @lower.pipeline --emit=obj -O2 -o model.o
+  mlird compile model.mlir -p @lower.pipeline --reproducer bug.mlir
+  mlird compile --timeout 2s -- mlir-opt model.mlir --canonicalize --cse
+  mlird compile -- mlir-translate --mlir-to-llvmir lowered.mlir)",
+    .takes_job = true,
+    .create = MakeCommand<CompileCommand>,
+});
+
+}  // namespace
+}  // namespace mlird

@@ -1,0 +1,179 @@
+#include "mlird/toolchains.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "client/flags/command.h"
+#include "client/render/exit_codes.h"
+#include "client/render/output.h"
+#include "lib/base/process.h"
+#include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/job/capabilities.h"
+#include "lib/wire/fields.h"
+
+namespace mlird {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Links are not resolved, so that pointing one at another build changes the toolchain.
+absl::StatusOr<std::string> Absolute(const std::string& path) {
+  std::error_code error;
+  std::string absolute = fs::absolute(absl::StartsWith(path, "./") ? path.substr(2) : path, error);
+  if (error) return absl::InvalidArgumentError(absl::StrCat("'", path, "' is not a path"));
+  if (ValidUtf8(absolute) != absolute) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the path '", ValidUtf8(absolute), "' is not UTF-8; give a link to it whose path is"));
+  }
+  return absolute;
+}
+
+// A name without a slash is a file here, or else a program on the PATH.
+std::string FindProgram(const std::string& name) {
+  std::error_code error;
+  if (absl::StrContains(name, '/') || fs::is_regular_file(name, error)) return name;
+  for (const absl::string_view folder :
+       absl::StrSplit(GetEnvironment("PATH"), ':', absl::SkipEmpty())) {
+    std::string path = absl::StrCat(folder, "/", name);
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return name;
+}
+
+std::string Render(const v1::ToolchainStatus& status, const Painter& paint) {
+  const v1::Toolchain& toolchain = status.toolchain();
+  std::string text = paint(Color::kBold, toolchain.name()) + "\n";
+  const auto add = [&](absl::string_view label, absl::string_view value) {
+    for (const absl::string_view line : absl::StrSplit(value, '\n', absl::SkipEmpty())) {
+      absl::StrAppend(&text, "  ", paint(Color::kDim, absl::StrFormat("%-16s", label)),
+                      OneLine(line), "\n");
+      label = "";
+    }
+  };
+  add("program", toolchain.program().empty() ? "mlird's own mlir-opt" : toolchain.program());
+  for (const std::string& path : toolchain.dialect_plugins()) add("dialect plugin", path);
+  for (const std::string& path : toolchain.pass_plugins()) add("pass plugin", path);
+  add("library path", toolchain.library_path());
+  add("MLIR", status.mlir_version());
+  add("error", status.error());
+  std::string lacks;
+  for (const int capability : status.lacks()) {
+    absl::StrAppend(&lacks, CapabilityText(static_cast<v1::Capability>(capability)), "\n");
+  }
+  add("cannot", lacks);
+  add("because", status.lack_reason());
+  if (status.error().empty() && lacks.empty()) add("can", "do everything");
+  return text;
+}
+
+class ToolchainsCommand : public Command {
+ public:
+  void AddFlags(Flags& flags) override {
+    flags.Text("ACTION", "", &action_, "list (the default), add or rm");
+    flags.Text("NAME", "", &name_, "The toolchain");
+    flags.Text("PATH", "", &program_,
+               "For add: a program such as my-opt. Without it, the plugins go into mlir-opt");
+    flags.List("--pass-plugin,--load-pass-plugin", "FILE", &pass_plugins_,
+               "For add: load this pass plugin; may be repeated");
+    flags.List("--dialect-plugin,--load-dialect-plugin", "FILE", &dialect_plugins_,
+               "For add: load this dialect plugin; may be repeated");
+  }
+
+  absl::StatusOr<int> Run(const Invocation& invocation) override {
+    if (action_ != "list" && action_ != "add" && action_ != "rm") {
+      if (!name_.empty()) {
+        return absl::InvalidArgumentError("there is no action '" + action_ +
+                                          "'; write list, add or rm");
+      }
+      name_ = std::exchange(action_, "list");
+    }
+    const bool names_code =
+        !program_.empty() || !pass_plugins_.empty() || !dialect_plugins_.empty();
+    if (action_ == "add" && (name_.empty() || !names_code)) {
+      return absl::InvalidArgumentError(
+          "write 'mlird toolchains add NAME PATH', or give a name and a plugin");
+    }
+    if (action_ != "add" && names_code) {
+      return absl::InvalidArgumentError("a program and plugins are for 'mlird toolchains add'");
+    }
+    if (action_ == "rm" && name_.empty()) {
+      return absl::InvalidArgumentError("write 'mlird toolchains rm NAME'");
+    }
+    MLIRD_RETURN_IF_ERROR(action_ == "add"  ? Add(invocation.json)
+                          : action_ == "rm" ? Remove(invocation.json)
+                                            : List(invocation.json));
+    return kExitOk;
+  }
+
+ private:
+  absl::Status List(bool json) {
+    MLIRD_ASSIGN_OR_RETURN(const auto response, ListToolchains(client_, name_));
+    if (json) return PrintJson(response);
+    std::string text;
+    for (const v1::ToolchainStatus& status : response.toolchains()) {
+      text += Render(status, Painter::ForOutput());
+    }
+    return Print(text);
+  }
+
+  absl::Status Add(bool json) {
+    v1::Toolchain toolchain;
+    toolchain.set_name(ValidUtf8(name_));
+    if (!program_.empty()) {
+      MLIRD_ASSIGN_OR_RETURN(*toolchain.mutable_program(), Absolute(FindProgram(program_)));
+    }
+    for (const std::string& path : pass_plugins_) {
+      MLIRD_ASSIGN_OR_RETURN(*toolchain.add_pass_plugins(), Absolute(path));
+    }
+    for (const std::string& path : dialect_plugins_) {
+      MLIRD_ASSIGN_OR_RETURN(*toolchain.add_dialect_plugins(), Absolute(path));
+    }
+    // So that what runs in this shell runs in the server, whose folder is another.
+    for (const absl::string_view folder :
+         absl::StrSplit(GetEnvironment("LD_LIBRARY_PATH"), ':', absl::SkipEmpty())) {
+      MLIRD_ASSIGN_OR_RETURN(const std::string absolute, Absolute(std::string(folder)));
+      std::string& path = *toolchain.mutable_library_path();
+      absl::StrAppend(&path, path.empty() ? "" : ":", absolute);
+    }
+    MLIRD_ASSIGN_OR_RETURN(const auto response, AddToolchain(client_, std::move(toolchain)));
+    if (json) return PrintJson(response);
+    MLIRD_RETURN_IF_ERROR(Print(Render(response.status(), Painter::ForOutput())));
+    if (!response.status().error().empty()) {
+      PrintToError("mlird: warning: it is added, but does not start; each job tries it again\n");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Remove(bool json) {
+    MLIRD_RETURN_IF_ERROR(RemoveToolchain(client_, name_));
+    return json ? PrintJson(v1::RemoveToolchainResponse()) : absl::OkStatus();
+  }
+
+  Client client_;
+  std::string action_ = "list";
+  std::string name_;
+  std::string program_;
+  std::vector<std::string> pass_plugins_;
+  std::vector<std::string> dialect_plugins_;
+};
+
+const CommandRegistration kRegistration({
+    .order = 75,
+    .name = "toolchains",
+    .summary = "List the compilers that the server offers, or add or remove one",
+    .examples = R"(  mlird toolchains
+  mlird toolchains add my-opt build/bin/my-opt
+  mlird toolchains add 19 /usr/bin/mlir-opt-19
+  mlird toolchains add mine --dialect-plugin mine.so --pass-plugin mine.so
+  mlird toolchains rm 19)",
+    .create = MakeCommand<ToolchainsCommand>,
+});
+
+}  // namespace
+}  // namespace mlird

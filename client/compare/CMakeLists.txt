@@ -1,0 +1,1 @@
+mlird_library(compare DEPENDS mlird::trace)

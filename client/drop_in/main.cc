@@ -1,0 +1,127 @@
+// mlird-opt and mlird-translate. They have no flags of their own, and print nothing of their own
+// unless the service fails, a limit is passed, or a crash is stored.
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "absl/strings/str_cat.h"
+#include "client/api/caller_process.h"
+#include "client/api/direct.h"
+#include "client/render/exit_codes.h"
+#include "lib/base/descriptor.h"
+#include "lib/base/process.h"
+#include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/job/command.h"
+#include "lib/wire/fields.h"
+#include "lib/wire/frames.h"
+#include "mlird/client.h"
+#include "mlird/jobs.h"
+
+namespace mlird {
+namespace {
+
+void Say(absl::string_view message) {
+  WriteAll(STDERR_FILENO, absl::StrCat("mlird: ", ForTerminal(message), "\n")).IgnoreError();
+}
+
+void SetDropInOptions(v1::Job& job) {
+  job.mutable_streams()->set_stock(true);
+  job.set_toolchain(ValidUtf8(GetEnvironment("MLIRD_TOOLCHAIN")));
+}
+
+// Does here what the job would have done to this process's streams and files.
+void Deliver(const v1::Job& job, v1::JobResult& result) {
+  WriteAll(STDERR_FILENO, result.error_output()).IgnoreError();
+  absl::Status status = WriteAll(STDOUT_FILENO, result.output());
+  status.Update(WriteReturnedFiles(job, result).status());
+  if (!status.ok()) {
+    Say(absl::StrCat("error: ", status.message()));
+    result.set_exit_code(kExitCompileError);
+  } else if (result.outcome() == v1::OUTCOME_FAILED) {
+    for (const std::string& name : result.missing_files()) {
+      if (access(name.c_str(), F_OK) != 0) continue;
+      Say(absl::StrCat("note: the server was not sent '", name, "'; 'mlird compile --send ",
+                       ShellQuote(name), " -- ", MLIRD_STOCK_TOOL, " ...' sends it"));
+    }
+  }
+}
+
+absl::StatusOr<v1::JobResult> RunSealed(const ClientOptions& options,
+                                        const std::vector<std::string>& command,
+                                        const std::string& called_as) {
+  absl::StatusOr<v1::Job> job = MakeSealedCommandJob(command);
+  if (!job.ok()) return AsUsageError(job.status());
+  *job->mutable_streams() = DescribeStandardStreams();
+  SetDropInOptions(*job);
+  job->set_called_as(called_as);
+
+  Client& client = *new Client(options);  // Not worth closing.
+  job->mutable_streams()->set_input_withheld(true);
+  MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, client.Compile(*job));
+  if (result.needs_input()) {
+    job->mutable_streams()->set_input_withheld(false);
+    MLIRD_ASSIGN_OR_RETURN(*job->mutable_input(), ReadAll(STDIN_FILENO, kMaxMessageBytes));
+    MLIRD_ASSIGN_OR_RETURN(result, client.Compile(*job));
+  }
+  Deliver(*job, result);
+  return result;
+}
+
+absl::StatusOr<v1::JobResult> Run(std::vector<std::string> command) {
+  // The tool quotes its own name in messages, so it keeps the one that it was called by.
+  if (command.empty()) command.emplace_back();
+  v1::Job job;
+  if (ToolOfProgram(command[0]) != ToolOfProgram(MLIRD_STOCK_TOOL)) {
+    // The server knows whether that is the name of a toolchain.
+    const std::string name = std::exchange(command[0], MLIRD_STOCK_TOOL);
+    if (ToolOfProgram(MLIRD_STOCK_TOOL) == Tool::kOpt) job.set_called_as(name);
+  }
+  MLIRD_ASSIGN_OR_RETURN(const ClientOptions options, ClientOptions::FromEnvironment());
+
+  job.mutable_command()->Add(command.begin(), command.end());
+  SetDropInOptions(job);
+  MLIRD_ASSIGN_OR_RETURN(std::optional<v1::JobResult> result, RunDirectly(options, job));
+  if (!result) return RunSealed(options, command, job.called_as());
+  // The job wrote to this process's own streams. What comes here is the stack dump of a crash.
+  WriteAll(STDERR_FILENO, result->error_output()).IgnoreError();
+  return *std::move(result);
+}
+
+void DieOf(int number) {
+  const rlimit no_core = {};  // It would be a core of this program, not of the compiler.
+  setrlimit(RLIMIT_CORE, &no_core);
+  signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  raise(number);
+}
+
+int ExitAsTheToolDid(const absl::StatusOr<v1::JobResult>& result) {
+  if (!result.ok()) {
+    Say(absl::StrCat("error: ", result.status().message()));
+    return ExitCodeOf(result.status());
+  }
+  const v1::Crash& crash = result->crash();
+  const bool at_limit =
+      result->outcome() == v1::OUTCOME_TIMED_OUT || result->outcome() == v1::OUTCOME_OUT_OF_MEMORY;
+  // A failed allocation is out of memory too, and the stock tool dies of it by its own signal.
+  const bool stopped = at_limit && result->exit_signal() == SIGKILL;
+  if (stopped) Say("error: " + crash.message());
+  if (!crash.id().empty()) {
+    Say(absl::StrCat("stored as crash ", crash.id(), "; see 'mlird crashes show ", crash.id(),
+                     "'"));
+  }
+  if (stopped) return kExitLimit;
+  if (result->exit_signal() == 0) return result->exit_code();
+  DieOf(result->exit_signal());
+  return 128 + result->exit_signal();
+}
+
+}  // namespace
+}  // namespace mlird
+
+int main(int argc, char** argv) { _exit(mlird::ExitAsTheToolDid(mlird::Run({argv, argv + argc}))); }

@@ -1,0 +1,1 @@
+mlird_library(flags DEPENDS mlird::client_library mlird::render)

@@ -1,0 +1,123 @@
+#include "client/flags/command.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "client/render/exit_codes.h"
+#include "client/render/output.h"
+#include "lib/base/installation.h"
+#include "lib/job/plugins.h"
+
+namespace mlird {
+namespace {
+
+std::vector<CommandInfo>& Commands() {
+  static auto& commands = *new std::vector<CommandInfo>;
+  return commands;
+}
+
+std::string Overview() {
+  std::string text =
+      "Runs MLIR pass pipelines on a server that is already started.\n\n"
+      "Usage: mlird COMMAND [OPTIONS]\n\nCommands:\n";
+  for (const CommandInfo& command : AllCommands()) {
+    absl::StrAppendFormat(&text, "  %-12s%s\n", command.name, command.summary);
+  }
+  return text + R"(
+Examples:
+  mlird compile model.mlir -p 'builtin.module(canonicalize,cse)'
+  mlird compile -- mlir-opt model.mlir --canonicalize --cse
+  mlird compile --help
+
+Environment:
+  MLIRD_SERVER     unix:PATH or HOST:PORT. Unset: your own server, started on first use
+  MLIRD_HOME       the folder for that server's socket, log, cache and crashes
+  MLIRD_TOOLCHAIN  the compiler that runs a job; 'mlird toolchains' lists them
+
+Exit codes: 0 success, 1 the compiler reported an error, 2 wrong usage, 3 the compiler crashed,
+4 a time or memory limit, 5 the service was unreachable or refused the job.
+)";
+}
+
+// The flags of mlir-opt that make sense beside -p.
+bool IsStockFlag(absl::string_view word) {
+  if (IsPluginFlag(word)) return absl::StrContains(word, '=');
+  if (!absl::ConsumePrefix(&word, "--") && !absl::ConsumePrefix(&word, "-")) return false;
+  const absl::string_view name = word.substr(0, word.find('='));
+  return absl::StartsWith(name, "mlir-") || absl::StartsWith(name, "verify-") ||
+         name == "allow-unregistered-dialect" || name == "split-input-file" ||
+         name == "no-implicit-module" || name == "irdl-file";
+}
+
+// Moves what belongs to the stock tool from `arguments` to `invocation`.
+void TakeStockWords(std::vector<std::string>& arguments, Invocation& invocation) {
+  if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
+    invocation.stock_command.emplace(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+  std::vector<std::string> own;
+  for (const std::string& word : arguments) {
+    const bool is_value = !own.empty() && (own.back() == "-p" || own.back() == "--pipeline");
+    (!is_value && IsStockFlag(word) ? invocation.stock_flags : own).push_back(word);
+  }
+  arguments = std::move(own);
+}
+
+int Run(const CommandInfo& info, std::vector<std::string> arguments, JobHost* host) {
+  Invocation invocation = {.host = host};
+  if (info.takes_job) TakeStockWords(arguments, invocation);
+  const std::unique_ptr<Command> command = info.create();
+  Flags flags(absl::StrCat("mlird ", info.name), info.summary,
+              absl::StrCat("Examples:\n", info.examples));
+  command->AddFlags(flags);
+  flags.Switch("--json", &invocation.json, "Print the answer as JSON");
+  if (const std::optional<int> exit_code = flags.Parse(arguments)) return *exit_code;
+
+  const absl::StatusOr<int> exit_code = command->Run(invocation);
+  if (exit_code.ok()) return *exit_code;
+  PrintError(exit_code.status(), invocation.json);
+  return ExitCodeOf(exit_code.status());
+}
+
+}  // namespace
+
+CommandRegistration::CommandRegistration(const CommandInfo& info) {
+  Commands().insert(std::ranges::upper_bound(Commands(), info.order, {}, &CommandInfo::order),
+                    info);
+}
+
+const std::vector<CommandInfo>& AllCommands() { return Commands(); }
+
+int RunCommandLine(const std::vector<std::string>& arguments, JobHost* host) {
+  if (arguments.empty()) {
+    PrintToError(Overview());
+    return kExitUsage;
+  }
+  const std::string& name = arguments[0];
+  if (name == "help" && arguments.size() > 1) return RunCommandLine({arguments[1], "--help"});
+  if (name == "--json" && arguments.size() > 1) {
+    std::vector<std::string> swapped = arguments;
+    std::swap(swapped[0], swapped[1]);
+    if (swapped[0] != name) return RunCommandLine(swapped);
+  }
+  if (name == "--help" || name == "-h" || name == "help")
+    return Print(Overview()).ok() ? kExitOk : kExitUsage;
+  if (name == "--version")
+    return Print(absl::StrCat("mlird ", Version(), "\n")).ok() ? kExitOk : kExitUsage;
+
+  const auto info =
+      std::ranges::find_if(AllCommands(), [&](const CommandInfo& c) { return name == c.name; });
+  if (info != AllCommands().end())
+    return Run(*info, {arguments.begin() + 1, arguments.end()}, host);
+  PrintError(absl::InvalidArgumentError(
+                 absl::StrCat("there is no command '", name, "'; ",
+                              name.ends_with(".mlir") ? "did you mean 'mlird compile " + name + "'?"
+                                                      : "'mlird --help' lists them")),
+             /*json=*/false);
+  return kExitUsage;
+}
+
+}  // namespace mlird

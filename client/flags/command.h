@@ -1,0 +1,68 @@
+// A command of `mlird`. Each has a file, in which it registers itself.
+
+#ifndef MLIRD_CLIENT_FLAGS_COMMAND_H_
+#define MLIRD_CLIENT_FLAGS_COMMAND_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "lib/base/flags.h"
+
+namespace mlird {
+
+class JobHost;
+
+// What a command is given besides its own flags.
+struct Invocation {
+  bool json = false;
+  // For a command that takes a job: the words after "--", if that was given.
+  std::optional<std::vector<std::string>> stock_command;
+  // For a command that takes a job: flags such as --mlir-print-debuginfo, to go with -p.
+  std::vector<std::string> stock_flags;
+  // Set inside a Bazel worker.
+  JobHost* host = nullptr;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  virtual void AddFlags(Flags& /*flags*/) {}
+
+  // Returns the exit code. An error is printed, and exits as ExitCodeOf() says.
+  virtual absl::StatusOr<int> Run(const Invocation& invocation) = 0;
+};
+
+struct CommandInfo {
+  // Its place in the help.
+  int order;
+  const char* name;
+  const char* summary;
+  // Lines for the end of its help, each indented by two spaces.
+  const char* examples;
+  bool takes_job = false;
+  std::unique_ptr<Command> (*create)();
+};
+
+template <typename T>
+std::unique_ptr<Command> MakeCommand() {
+  return std::make_unique<T>();
+}
+
+// Define one at namespace scope.
+struct CommandRegistration {
+  explicit CommandRegistration(const CommandInfo& info);
+};
+
+// In their order.
+const std::vector<CommandInfo>& AllCommands();
+
+// Does what `mlird ARGUMENTS...` says, and returns the exit code.
+int RunCommandLine(const std::vector<std::string>& arguments, JobHost* host = nullptr);
+
+}  // namespace mlird
+
+#endif  // MLIRD_CLIENT_FLAGS_COMMAND_H_

@@ -1,0 +1,51 @@
+#ifndef MLIRD_CLIENT_FLAGS_JOB_FLAGS_H_
+#define MLIRD_CLIENT_FLAGS_JOB_FLAGS_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/flags/command.h"
+#include "client/flags/job_settings.h"
+#include "mlird/client.h"
+
+namespace mlird {
+
+// The part of a command line that says what the job is: `FILE -p PIPELINE`, or a stock command
+// after `--`, and its limits.
+class JobFlags {
+ public:
+  void AddTo(Flags& flags);
+  // For a command that sets the job's toolchain itself.
+  void AddWithoutToolchainTo(Flags& flags);
+
+  // Reads the job's files, and standard input if the job uses it. A stock command is open where
+  // `client`'s server allows that, unless `always_sealed`.
+  absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation, Client& client,
+                                  bool always_sealed = false) const;
+
+  // The FILE of `-p @FILE`, or empty.
+  std::string PipelineFile() const {
+    return pipeline_ && pipeline_->starts_with('@') ? pipeline_->substr(1) : "";
+  }
+
+ private:
+  void AddFileAndPipelineTo(Flags& flags);
+  absl::StatusOr<v1::Job> FromPipeline(const Invocation& invocation) const;
+  absl::StatusOr<v1::Job> FromCommand(const Invocation& invocation, Client& client,
+                                      bool always_sealed) const;
+
+  std::string file_;
+  std::optional<std::string> pipeline_;
+  JobSettings settings_;
+};
+
+// The text of a -p argument, which is that of the file for "@FILE".
+absl::StatusOr<std::string> ReadPipelineArgument(const std::string& argument);
+
+// Writes the files that a sealed job returned, and warns of those that the user did not name.
+absl::Status KeepReturnedFiles(const v1::Job& job, const v1::JobResult& result);
+
+}  // namespace mlird
+
+#endif  // MLIRD_CLIENT_FLAGS_JOB_FLAGS_H_

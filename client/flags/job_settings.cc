@@ -1,0 +1,42 @@
+#include "client/flags/job_settings.h"
+
+#include "absl/strings/match.h"
+#include "client/render/exit_codes.h"
+#include "lib/base/process.h"
+#include "lib/base/status_macros.h"
+#include "lib/job/command.h"
+#include "lib/wire/fields.h"
+#include "mlird/jobs.h"
+
+namespace mlird {
+
+void JobSettings::AddTo(Flags& flags) {
+  AddWithoutToolchainTo(flags);
+  flags.Text("--toolchain", "NAME", &toolchain_, "The compiler to use (default: MLIRD_TOOLCHAIN)");
+}
+
+void JobSettings::AddWithoutToolchainTo(Flags& flags) {
+  flags.List("--send", "PATH", &sent_, "Also send this file or folder with a job");
+  flags.Duration("--timeout", &timeout_, "Stop a job after this long, such as 2s");
+  flags.Size("--memory", &memory_, "Stop a job at this much memory, such as 512M");
+  flags.Switch("--no-cache", &no_cache_, "Never answer with a stored result");
+}
+
+absl::Status JobSettings::ApplyTo(v1::Job& job) const {
+  for (const std::string& path : sent_) {
+    if (!job.has_open()) MLIRD_RETURN_IF_ERROR(AsUsageError(AttachFile(path, job)));
+  }
+  if (timeout_ != absl::ZeroDuration()) *job.mutable_timeout() = ToProto(timeout_);
+  job.set_memory_limit_bytes(memory_);
+  job.set_no_cache(no_cache_);
+  job.set_toolchain(ValidUtf8(toolchain_.value_or(GetEnvironment("MLIRD_TOOLCHAIN"))));
+  // A command that names a toolchain means that one, whatever the variable says.
+  if (!toolchain_ && !job.toolchain().empty() && !job.command().empty() &&
+      (!ToolOfProgram(job.command(0)) ||
+       (ToolOfJob(job) == Tool::kOpt && absl::StrContains(job.command(0), '/')))) {
+    job.set_called_as(job.command(0));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace mlird

@@ -1,0 +1,1 @@
+mlird_library(render DEPENDS mlird::job mlird::report deps::json)

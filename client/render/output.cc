@@ -1,0 +1,90 @@
+#include "client/render/output.h"
+
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "client/render/exit_codes.h"
+#include "google/protobuf/message.h"
+#include "google/protobuf/util/json_util.h"
+#include "lib/base/descriptor.h"
+#include "lib/base/process.h"
+#include "lib/base/text.h"
+#include "lib/wire/fields.h"
+#include "nlohmann/json.hpp"
+
+namespace mlird {
+namespace {
+
+using google::protobuf::Message;
+
+bool WantsColor(int fd) {
+  return isatty(fd) != 0 && GetEnvironment("NO_COLOR").empty() && GetEnvironment("TERM") != "dumb";
+}
+
+// The members of the message's JSON object, without its braces.
+std::string JsonMembers(const Message& message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = true;
+  options.preserve_proto_field_names = true;
+  options.always_print_primitive_fields = true;
+  std::string json;
+  google::protobuf::util::MessageToJsonString(message, &json, options);
+  constexpr size_t kBraces = sizeof "{\n\n}\n" - 1;
+  return json.size() > kBraces ? json.substr(2, json.size() - kBraces) : "";
+}
+
+}  // namespace
+
+absl::Status Print(absl::string_view text) {
+  absl::Status status = WriteAll(STDOUT_FILENO, text);
+  if (status.ok()) return status;
+  return absl::InvalidArgumentError(absl::StrCat("standard output: ", status.message()));
+}
+
+void PrintToError(absl::string_view text) { WriteAll(STDERR_FILENO, text).IgnoreError(); }
+
+absl::Status PrintContents(absl::string_view contents) {
+  return isatty(STDOUT_FILENO) != 0 ? Print(ForTerminal(contents)) : Print(contents);
+}
+
+std::string Counted(uint64_t count, absl::string_view one, absl::string_view many) {
+  return absl::StrCat(count, " ", count == 1 ? one : many);
+}
+
+absl::Status PrintJson(const Message& response) {
+  std::vector<std::string> members;
+  const auto* result = response.GetDescriptor()->FindFieldByName("result");
+  if (result != nullptr && result->message_type() != nullptr && !result->is_repeated()) {
+    const std::unique_ptr<Message> rest(response.New());
+    rest->CopyFrom(response);
+    rest->GetReflection()->ClearField(rest.get(), result);
+    members = {JsonMembers(response.GetReflection()->GetMessage(response, result)),
+               JsonMembers(*rest)};
+  } else {
+    members = {JsonMembers(response)};
+  }
+  std::erase(members, "");
+  return Print(absl::StrCat("{\n", absl::StrJoin(members, ",\n"), "\n}\n"));
+}
+
+void PrintError(const absl::Status& error, bool json) {
+  PrintToError(absl::StrCat("mlird: ", Painter::ForError()(Color::kRed, "error: "),
+                            ForTerminal(error.message()), "\n"));
+  if (!json) return;
+  nlohmann::json object;
+  object["error"]["code"] = absl::StatusCodeToString(error.code());
+  object["error"]["message"] = ValidUtf8(std::string(error.message()));
+  Print(object.dump(1) + "\n").IgnoreError();
+}
+
+Painter Painter::ForOutput() { return Painter(WantsColor(STDOUT_FILENO)); }
+Painter Painter::ForError() { return Painter(WantsColor(STDERR_FILENO)); }
+
+std::string Painter::operator()(Color color, absl::string_view text) const {
+  constexpr const char* kCodes[] = {"1", "2", "1;31", "1;32", "1;33", "1;34", "1;35", "1;36"};
+  if (!enabled_) return ForTerminal(text);
+  return absl::StrCat("\033[", kCodes[static_cast<int>(color)], "m", ForTerminal(text), "\033[0m");
+}
+
+}  // namespace mlird

@@ -1,0 +1,1 @@
+mlird_add_folders()

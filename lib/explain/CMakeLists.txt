@@ -1,1 +1,0 @@
-mlird_library(explain DEPENDS mlird::triage)

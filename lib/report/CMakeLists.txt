@@ -1,0 +1,1 @@
+mlird_library(report DEPENDS mlird::wire)

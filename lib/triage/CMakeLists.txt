@@ -1,1 +1,0 @@
-mlird_library(triage DEPENDS mlird::pipeline mlird::scheduler deps::re2 deps::xxhash)

@@ -1,0 +1,65 @@
+#include "server/cache/key.h"
+
+#include <vector>
+
+#include "google/protobuf/text_format.h"
+#include "server/cache/sha256.h"
+
+namespace mlird {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using Fields = std::vector<const FieldDescriptor*>;
+
+Fields SetFields(const Message& message) {
+  Fields fields;
+  message.GetReflection()->ListFields(message, &fields);
+  return fields;
+}
+
+// This walks the message, as serializing it would copy an input of hundreds of megabytes.
+void AddFields(Sha256& hash, const Message& message, const Fields& fields) {
+  const google::protobuf::Reflection& values = *message.GetReflection();
+  hash.Add(fields.size());
+  for (const FieldDescriptor* field : fields) {
+    const bool is_list = field->is_repeated();
+    const int count = is_list ? values.FieldSize(message, field) : 1;
+    hash.Add(field->number());
+    hash.Add(count);
+    for (int i = 0; i < count; ++i) {
+      std::string text;
+      if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
+        const Message& inner = is_list ? values.GetRepeatedMessage(message, field, i)
+                                       : values.GetMessage(message, field);
+        AddFields(hash, inner, SetFields(inner));
+      } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
+        hash.Add(is_list ? values.GetRepeatedStringReference(message, field, i, &text)
+                         : values.GetStringReference(message, field, &text));
+      } else {
+        google::protobuf::TextFormat::PrintFieldValueToString(message, field, is_list ? i : -1,
+                                                              &text);
+        hash.Add(text);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::string CacheKey(absl::string_view compiler, const v1::Job& job) {
+  Fields fields = SetFields(job);
+  std::erase_if(fields, [&](const FieldDescriptor* field) {
+    const int number = field->number();
+    return number == v1::Job::kTimeoutFieldNumber ||
+           number == v1::Job::kMemoryLimitBytesFieldNumber ||
+           number == v1::Job::kNoCacheFieldNumber ||
+           (number == v1::Job::kToolchainFieldNumber && job.toolchain() == "default");
+  });
+  Sha256 hash;
+  hash.Add(compiler);
+  AddFields(hash, job, fields);
+  return hash.Finish();
+}
+
+}  // namespace mlird

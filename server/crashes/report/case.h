@@ -1,0 +1,61 @@
+// A failing job in one plain form, whichever way it was written. Runs in the server.
+
+#ifndef MLIRD_SERVER_CRASHES_REPORT_CASE_H_
+#define MLIRD_SERVER_CRASHES_REPORT_CASE_H_
+
+#include <string>
+#include <vector>
+
+#include "mlird/v1/crash.pb.h"
+#include "server/scheduler/runner.h"
+
+namespace mlird {
+
+// It holds all that it reads, and so can be run sealed, again and again.
+struct Case {
+  Tool tool = Tool::kOpt;
+  // What a reproducer's command starts with. Empty: the tool's own name.
+  std::string program;
+  // One word each, as "--flag" or "--flag=value". They name no input, output or pipeline.
+  std::vector<std::string> flags;
+  // The value of --pass-pipeline, or empty for none.
+  std::string pipeline;
+  // The flags, such as --cse, from which MakeCase() spelled out the pipeline. They are not run.
+  std::vector<std::string> pass_flags;
+  // Text or bytecode.
+  std::string input;
+  // What locations call the input. "-" is standard input.
+  std::string input_name = "input.mlir";
+  // The other files that the flags and the pipeline name.
+  std::vector<v1::File> files;
+  // Only its limits, toolchain, working directory, emit form, target and optimization level count.
+  v1::Job settings;
+  // Whether a run returns what the tool prints. A printer that hangs may print without end.
+  bool keeps_output = false;
+};
+
+// The case of any job that has run: sealed or open, in either form, from a drop-in too. An open
+// job's files are read now. Passes that were given as flags, such as --cse, become the pipeline,
+// which takes a short run in `slot`.
+absl::StatusOr<Case> MakeCase(JobSlot& slot, const v1::Job& job, const JobRun& run);
+
+// A sealed command job, which no cache answers.
+v1::Job ToJob(const Case& failing);
+
+// Neither verified nor described. Text gets its RUN line and, if there is a pipeline, the resource
+// that `mlir-opt --run-reproducer` reads. Bytecode stays as it is.
+v1::Reproducer ToReproducer(const Case& failing);
+
+// Takes off what ToReproducer() added. The case has the server's limits.
+absl::StatusOr<Case> FromReproducer(const v1::Reproducer& reproducer);
+
+// Whether `input` is bytecode or some other form that cannot hold a comment.
+bool IsBinary(absl::string_view input);
+
+// "cse" for "--cse", "-cse" and "--cse=options".
+absl::string_view FlagName(absl::string_view flag);
+bool HasFlag(const Case& failing, absl::string_view name);
+
+}  // namespace mlird
+
+#endif  // MLIRD_SERVER_CRASHES_REPORT_CASE_H_

@@ -1,0 +1,1 @@
+mlird_library(engine DEPENDS mlird::cache mlird::scheduler)

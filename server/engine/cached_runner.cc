@@ -1,0 +1,156 @@
+#include "server/engine/cached_runner.h"
+
+#include <fcntl.h>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/log.h"
+#include "lib/base/status_macros.h"
+#include "lib/job/measurements.h"
+#include "lib/job/plugins.h"
+#include "lib/wire/fields.h"
+#include "server/cache/code_identity.h"
+#include "server/cache/key.h"
+
+namespace mlird {
+namespace {
+
+// Null if the cache may be asked.
+const char* ReasonToBypass(const v1::Job& job, const RunOptions& options) {
+  if (job.has_open()) return "open";
+  if (!options.probes.empty() || options.task || options.fresh_worker) return "probed";
+  if (job.no_cache()) return "no_cache";
+  if (PrintsMeasurements(job)) return "measurements";
+  if (!NamedPlugins(StockArguments(job)).empty()) return "plugins";
+  return nullptr;
+}
+
+// A crash report belongs to its caller, and a limit says little about the next run.
+bool MayShare(const v1::JobResult& result) {
+  return result.outcome() == v1::OUTCOME_OK ||
+         (result.outcome() == v1::OUTCOME_FAILED && !result.has_crash());
+}
+
+absl::Status Await(const Flight& flight, const JobSlot& slot) {
+  while (!flight.ended.WaitForNotificationWithTimeout(absl::Milliseconds(100))) {
+    if (slot.IsCancelled())
+      return absl::CancelledError(absl::StrCat("job ", slot.id(), " was cancelled"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+struct CachedRunner::Lookup {
+  const v1::Job& job;
+  JobSlot& slot;
+  RunInSlot run;
+  // What `key` is of.
+  std::shared_ptr<const LoadedCode> code;
+  std::string key;
+
+  std::string flight() const {
+    return absl::StrCat(key, " ", absl::FormatDuration(FromProto(job.timeout())), " ",
+                        job.memory_limit_bytes());
+  }
+};
+
+absl::StatusOr<JobRun> CachedRunner::Run(const v1::Job& job, const Call& call,
+                                         const RunOptions& options, RunInSlot run) {
+  MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, runner_.Receive(job, call));
+  const char* bypass = ReasonToBypass(job, options);
+  MLIRD_ASSIGN_OR_RETURN(Worker::Process process, slot->ProcessFor(job));
+  const std::shared_ptr<const LoadedCode> code = std::exchange(process, nullptr)->code();
+  const std::string compiler = bypass == nullptr ? IdentityOf(code) : "";
+  if (compiler.empty()) {
+    cache_.CountNotCached(bypass == nullptr ? "unknown_compiler" : bypass);
+    MLIRD_RETURN_IF_ERROR(slot->AwaitTurn());
+    return run(*slot);
+  }
+  // The toolchain's paths are in the result's stock command.
+  const Lookup lookup = {job, *slot, run, code,
+                         CacheKey(compiler + slot->toolchain().SerializeAsString(), job)};
+  std::optional<v1::JobResult> found =
+      cache_.Find(lookup.key, job, ResultCache::Reach::kDiskAndRedis);
+  if (found) return Answer(*slot, *std::move(found));
+  return RunOnce(lookup);
+}
+
+absl::StatusOr<JobRun> CachedRunner::RunOnce(const Lookup& lookup) {
+  const std::string name = lookup.flight();
+  for (;;) {
+    std::shared_ptr<const Flight> flight = flights_.Find(name);
+    if (flight == nullptr) {
+      MLIRD_RETURN_IF_ERROR(lookup.slot.AwaitTurn());
+      flight = flights_.FindOrBegin(name);
+      if (flight == nullptr) return Lead(lookup);
+    }
+    if (!lookup.slot.StepAside()) break;
+    MLIRD_RETURN_IF_ERROR(Await(*flight, lookup.slot));
+    if (flight->result) return Answer(lookup.slot, *flight->result);
+    if (!flight->abandoned) break;
+  }
+  MLIRD_RETURN_IF_ERROR(lookup.slot.AwaitTurn());
+  return RunAndStore(lookup);
+}
+
+absl::StatusOr<JobRun> CachedRunner::Lead(const Lookup& lookup) {
+  absl::StatusOr<JobRun> run = RunAndStore(lookup);
+  flights_.End(lookup.flight(), run.ok() && MayShare(run->result) ? &run->result : nullptr,
+               absl::IsCancelled(run.status()));
+  return run;
+}
+
+absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
+  // An equal job may have ended while this one waited for its turn.
+  std::optional<v1::JobResult> found =
+      cache_.Find(lookup.key, lookup.job, ResultCache::Reach::kDisk);
+  if (found) return Answer(lookup.slot, *std::move(found));
+
+  MLIRD_ASSIGN_OR_RETURN(JobRun run, lookup.run(lookup.slot));
+  if (run.result.needs_input()) return run;  // It comes again, and is counted then.
+  lookup.slot.GiveUpSlot();                  // The next job need not wait for the disk.
+  cache_.CountMiss();
+  if (run.result.outcome() != v1::OUTCOME_OK) {
+    cache_.CountNotCached("unsuccessful");
+  } else if (run.code != lookup.code || lookup.code->IsOutdated()) {
+    cache_.CountNotCached("unknown_compiler");  // Another build has taken over.
+  } else {
+    cache_.Insert(lookup.key, run.result, run.exit.limits.memory_bytes);
+  }
+  return run;
+}
+
+JobRun CachedRunner::Answer(JobSlot& slot, v1::JobResult result) {
+  const absl::Duration original = FromProto(result.run_time());
+  result.set_cached(result.outcome() == v1::OUTCOME_OK);
+  slot.Answer(result);
+  if (result.cached()) {
+    cache_.CountHit(original - FromProto(result.run_time()));
+  } else {
+    cache_.CountMiss();
+    cache_.CountNotCached("unsuccessful");
+  }
+  return {.result = std::move(result)};
+}
+
+std::string CachedRunner::IdentityOf(const std::shared_ptr<const LoadedCode>& code) {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (const auto known = identities_.find(code); known != identities_.end()) return known->second;
+  }
+  // The server puts a result together, so its own build counts too.
+  std::vector<int> files = code->CompilerFiles();
+  const Descriptor server(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
+  files.push_back(server.get());
+  const absl::StatusOr<std::string> identity = CodeIdentity(files);
+  if (!identity.ok()) {
+    Log(absl::StrCat("not caching a worker's results: ", identity.status().message()));
+  }
+  // A file that was written over is no longer what the worker has loaded.
+  if (code->IsOutdated()) return "";
+  const absl::MutexLock lock(&mutex_);
+  std::erase_if(identities_, [](const auto& known) { return known.first.expired(); });
+  return identities_[code] = identity.value_or("");
+}
+
+}  // namespace mlird

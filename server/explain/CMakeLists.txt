@@ -1,0 +1,1 @@
+mlird_library(explain DEPENDS mlird::crashes)

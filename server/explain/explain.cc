@@ -1,0 +1,251 @@
+#include "server/explain/explain.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "lib/base/status_macros.h"
+#include "lib/report/why_text.h"
+#include "lib/wire/fields.h"
+#include "mlird/internal/why.pb.h"
+#include "server/crashes/report/case.h"
+#include "server/explain/other_passes.h"
+
+namespace mlird {
+namespace {
+
+using internal::WhyFindings;
+using internal::WhyOptions;
+
+constexpr uint32_t kDefaultOps = 100;
+constexpr uint32_t kMaxOps = 2000;
+constexpr size_t kMaxOpNameBytes = 500;
+constexpr int kMaxKindsInNotes = 20;
+constexpr size_t kMaxDetailsInNotes = 16;
+
+RunOptions WithProbe(const WhyOptions& options) {
+  RunOptions run;
+  run.probes.emplace_back().PackFrom(options);
+  return run;
+}
+
+WhyOptions OptionsOf(const v1::WhyRequest& request) {
+  WhyOptions options;
+  options.set_op_name(request.op_name());
+  options.set_max_ops(request.max_ops() == 0 ? kDefaultOps : request.max_ops());
+  options.set_want_module(!request.skip_other_passes());
+  return options;
+}
+
+bool TranslatesToLlvm(const v1::Job& job, const JobRun& run) {
+  if (ToolOfJob(job) == Tool::kOpt) return job.emit() >= v1::EMIT_LLVM;
+  return std::ranges::any_of(run.arguments, [](const std::string& word) {
+    return word.starts_with('-') && FlagName(word) == "mlir-to-llvmir";
+  });
+}
+
+// Runs the job's pipeline, and no translation. The input of mlir-translate goes to mlir-opt, which
+// can parse the dialects that should have been lowered, and has the passes that do so.
+absl::StatusOr<JobRun> RunAgain(JobSlot& slot, const v1::Job& job, const JobRun& first,
+                                const WhyOptions& options) {
+  MLIRD_ASSIGN_OR_RETURN(Case again, MakeCase(slot, job, first));
+  if (again.tool == Tool::kTranslate) {
+    again.tool = Tool::kOpt;
+    std::erase_if(again.flags,
+                  [](const std::string& flag) { return FlagName(flag) != "split-input-file"; });
+    again.flags.emplace_back("--allow-unregistered-dialect");
+  }
+  again.settings.clear_emit();
+  again.settings.clear_target();
+  again.settings.clear_optimization_level();
+  // A job that failed early says little about how long the rest would take.
+  const absl::Duration patience =
+      absl::Seconds(options.reach() == WhyOptions::REACH_WHOLE_PIPELINE ? 60 : 10) +
+      4 * FromProto(first.result.run_time());
+  *again.settings.mutable_timeout() = ToProto(std::min(patience, first.exit.limits.timeout));
+  return slot.Run(ToJob(again), WithProbe(options));
+}
+
+bool IsError(const v1::Diagnostic& diagnostic) {
+  return diagnostic.severity() == v1::SEVERITY_ERROR;
+}
+
+bool IsFailureToLegalize(const v1::Diagnostic& diagnostic) {
+  return IsError(diagnostic) && absl::StartsWith(diagnostic.message(), "failed to legalize ");
+}
+
+bool IsAbout(const v1::Diagnostic& error, const v1::UnconvertedOp& op) {
+  const v1::Location& a = error.location();
+  const v1::Location& b = op.location();
+  if (!op.fails_pass() || a.line() != b.line() || a.column() != b.column()) return false;
+  return absl::StrContains(error.message(), absl::StrCat("'", op.name(), "'")) ||
+         (op.cause() == v1::UNCONVERTED_CAUSE_LEFTOVER_CAST &&
+          absl::StrContains(error.message(), "materialization"));
+}
+
+v1::Diagnostic& AddNote(v1::Diagnostic& error, const v1::UnconvertedOp& op, std::string message) {
+  v1::Diagnostic& note = *error.add_notes();
+  note.set_severity(v1::SEVERITY_NOTE);
+  if (op.has_location()) *note.mutable_location() = op.location();
+  note.set_message(std::move(message));
+  return note;
+}
+
+void AddDetails(v1::Diagnostic& error, const v1::UnconvertedOp& op) {
+  std::vector<std::string> lines = DetailLines(op);
+  if (lines.size() > kMaxDetailsInNotes) {
+    lines.resize(kMaxDetailsInNotes);
+    lines.emplace_back("`mlird why` shows the remaining attempts");
+  }
+  for (std::string& line : lines) AddNote(error, op, std::move(line));
+}
+
+void ExplainFailuresToLegalize(const v1::WhyReport& report, v1::JobResult& result) {
+  std::vector<const v1::UnconvertedOp*> unexplained;
+  for (const v1::UnconvertedOp& op : report.ops()) unexplained.push_back(&op);
+  v1::Diagnostic* last_error = nullptr;
+  const v1::UnconvertedOp* last_op = nullptr;
+  for (v1::Diagnostic& error : *result.mutable_diagnostics()) {
+    if (!IsFailureToLegalize(error)) continue;
+    const auto op =
+        std::ranges::find_if(unexplained, [&](const auto* op) { return IsAbout(error, *op); });
+    if (op == unexplained.end()) continue;
+    last_error = &error;
+    last_op = *op;
+    unexplained.erase(op);
+    AddNote(error, *last_op, CauseSentence(*last_op));
+    AddDetails(error, *last_op);
+  }
+  if (last_error == nullptr || unexplained.size() + report.omitted_ops() == 0) return;
+  AddNote(*last_error, *last_op,
+          absl::StrCat(CountOfOps(report.ops_size() + report.omitted_ops()),
+                       " in all cannot be converted: ", KindList(report, kMaxKindsInNotes),
+                       "; `mlird why` explains each"));
+}
+
+// LLVM's verifier prints its complaints as plain text, so there may be no error to add notes to.
+v1::Diagnostic& ErrorOfTranslation(const v1::UnconvertedOp& culprit, v1::JobResult& result) {
+  const auto error = std::ranges::find_if(*result.mutable_diagnostics(), IsError);
+  if (error != result.mutable_diagnostics()->end()) return *error;
+  v1::Diagnostic& added = *result.add_diagnostics();
+  added.set_severity(v1::SEVERITY_ERROR);
+  added.set_message("the module cannot be translated to LLVM IR");
+  if (culprit.has_location()) *added.mutable_location() = culprit.location();
+  added.set_error_output_offset(result.error_output().size());
+  return added;
+}
+
+void ExplainFailureToTranslate(const v1::WhyReport& report, v1::JobResult& result) {
+  if (report.ops().empty()) return;
+  v1::Diagnostic& error = ErrorOfTranslation(report.ops(0), result);
+  for (int i = 0; i < std::min(report.kinds_size(), kMaxKindsInNotes); ++i) {
+    const v1::UnconvertedKind& kind = report.kinds(i);
+    const auto op = std::ranges::find(report.ops(), kind.name(), &v1::UnconvertedOp::name);
+    if (op == report.ops().end()) continue;
+    std::string message = CauseSentence(*op);
+    if (!op->pass_name().empty()) {
+      message = absl::StrCat("'", op->name(), "' was never lowered: ", message);
+    }
+    if (kind.count() > 1) absl::StrAppend(&message, " (the first of ", kind.count(), ")");
+    v1::Diagnostic& note = AddNote(error, *op, std::move(message));
+    if (op->has_source_line()) note.set_source_line(op->source_line());
+    if (op->cause() != v1::UNCONVERTED_CAUSE_LEFTOVER_CAST) AddDetails(error, *op);
+  }
+  if (report.kinds_size() > kMaxKindsInNotes) {
+    AddNote(error, report.ops(0),
+            absl::StrCat(report.kinds_size() - kMaxKindsInNotes,
+                         " more kinds of op were never lowered; `mlird why` lists them"));
+  }
+}
+
+// Among the casts of a conversion, the driver's own order decides which one it fails at.
+void PutCulpritFirst(const v1::JobResult& result, v1::WhyReport& report) {
+  auto& ops = *report.mutable_ops();
+  // With --split-input-file, parts that succeeded may come before the one that failed.
+  auto front = ops.pointer_begin();
+  for (auto op = front; op != ops.pointer_end(); ++op) {
+    if ((*op)->fails_pass()) std::rotate(front++, op, op + 1);
+  }
+  const auto error = std::ranges::find_if(result.diagnostics(), IsFailureToLegalize);
+  if (error == result.diagnostics().end()) return;
+  const auto culprit =
+      std::ranges::find_if(ops, [&](const auto& op) { return IsAbout(*error, op); });
+  if (culprit == ops.end() || culprit->cause() != v1::UNCONVERTED_CAUSE_LEFTOVER_CAST) return;
+  const auto place = ops.pointer_begin() + (culprit - ops.begin());
+  std::rotate(ops.pointer_begin(), place, place + 1);
+}
+
+}  // namespace
+
+absl::StatusOr<RunOptions> OptionsToAskWhy(const v1::WhyRequest& request) {
+  if (request.max_ops() > kMaxOps) {
+    return absl::InvalidArgumentError(absl::StrCat("the report is asked for ", request.max_ops(),
+                                                   " ops, and describes at most ", kMaxOps));
+  }
+  if (request.op_name().size() > kMaxOpNameBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the op's name is longer than ", kMaxOpNameBytes, " bytes"));
+  }
+  if (!request.op_name().empty() && !absl::StrContains(request.op_name(), '.')) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "'", request.op_name(), "' is not an op's full name, such as 'memref.subview'"));
+  }
+  return WithProbe(OptionsOf(request));
+}
+
+v1::WhyReport MakeWhyReport(JobSlot& slot, const v1::WhyRequest& request, const JobRun& run) {
+  WhyFindings findings = LastReported<WhyFindings>(run).value_or(WhyFindings());
+  std::optional<internal::WhyModule> module = LastReported<internal::WhyModule>(run);
+  v1::WhyReport& report = *findings.mutable_report();
+  WhyOptions options = OptionsOf(request);
+  const v1::Outcome outcome = run.result.outcome();
+
+  if (outcome == v1::OUTCOME_FAILED && findings.blocked()) {
+    options.set_reach(WhyOptions::REACH_WHOLE_PIPELINE);
+    options.set_want_module(false);
+    const absl::StatusOr<JobRun> again = RunAgain(slot, request.job(), run, options);
+    const auto more = again.ok() ? LastReported<WhyFindings>(*again) : std::nullopt;
+    if (more && more->blocked() && !more->report().ops().empty()) report = more->report();
+    if (!again.ok() || again->result.outcome() != v1::OUTCOME_OK) {
+      report.add_caveats(
+          "With these ops left in place the pipeline does not reach its end, so its later passes "
+          "may have more to add.");
+    }
+  } else if ((outcome == v1::OUTCOME_FAILED || outcome == v1::OUTCOME_CRASHED) &&
+             !findings.pipeline_failed() && TranslatesToLlvm(request.job(), run)) {
+    options.set_for_llvm(true);
+    const absl::StatusOr<JobRun> again = RunAgain(slot, request.job(), run, options);
+    if (const auto more = again.ok() ? LastReported<WhyFindings>(*again) : std::nullopt) {
+      report = more->report();
+      module = LastReported<internal::WhyModule>(*again);
+    }
+  }
+
+  PutCulpritFirst(run.result, report);
+  if (module) TryOtherPasses(slot, request.job(), run, *std::move(module), report);
+  return std::move(report);
+}
+
+void AddReasonsAsNotes(JobSlot& slot, const v1::Job& job, JobRun& run) {
+  if (run.result.outcome() != v1::OUTCOME_FAILED || job.streams().stock()) return;
+  const bool legalizes = std::ranges::any_of(run.result.diagnostics(), IsFailureToLegalize);
+  if (!legalizes && !TranslatesToLlvm(job, run)) return;
+  // It has asked why, and gets the whole report.
+  if (LastReported<WhyFindings>(run)) return;
+
+  WhyOptions options;
+  options.set_max_ops(kMaxOps);
+  options.set_for_llvm(!legalizes);
+  // Which of several functions a failing pass gets to is up to its threads. To go on finds all.
+  if (legalizes) options.set_reach(WhyOptions::REACH_FAILING_STEP);
+  const absl::StatusOr<JobRun> again = RunAgain(slot, job, run, options);
+  const auto findings = again.ok() ? LastReported<WhyFindings>(*again) : std::nullopt;
+  if (!findings) return;
+  if (legalizes) {
+    ExplainFailuresToLegalize(findings->report(), run.result);
+  } else if (!findings->pipeline_failed()) {
+    ExplainFailureToTranslate(findings->report(), run.result);
+  }
+}
+
+}  // namespace mlird

@@ -1,0 +1,48 @@
+#ifndef MLIRD_SERVER_NET_ENDPOINT_H_
+#define MLIRD_SERVER_NET_ENDPOINT_H_
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "lib/base/descriptor.h"
+#include "server/rpc/gate.h"
+
+namespace grpc {
+class Server;
+class ServerBuilder;
+class Service;
+}  // namespace grpc
+
+namespace mlird {
+
+class Engine;
+
+// A gRPC server with every feature's service, health and reflection, behind one gate.
+// Thread-safe.
+class Endpoint {
+ public:
+  // `configure` may add a port. Returns null if gRPC does not start.
+  static std::unique_ptr<Endpoint> Start(
+      Engine& engine, Gate gate, const std::function<void(grpc::ServerBuilder&)>& configure);
+
+  // Waits a while for answers that are still on their way.
+  ~Endpoint();
+
+  // Serves a connection that was accepted elsewhere.
+  void Adopt(Descriptor connection);
+
+  // Tells health checks that no more jobs should come here.
+  void BeginDraining();
+
+ private:
+  explicit Endpoint(Gate gate);
+
+  const Gate gate_;
+  std::vector<std::unique_ptr<grpc::Service>> services_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace mlird
+
+#endif  // MLIRD_SERVER_NET_ENDPOINT_H_

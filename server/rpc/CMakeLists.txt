@@ -1,0 +1,1 @@
+mlird_library(rpc ALWAYS_LINK DEPENDS mlird::explain mlird::services)

@@ -1,0 +1,34 @@
+#include "server/rpc/gate.h"
+
+#include "grpcpp/impl/service_type.h"
+#include "server/engine/feature.h"
+
+namespace mlird {
+namespace {
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  // A client drops a status whose text, once escaped, is over 8 KB.
+  constexpr size_t kMaxMessageBytes = 2500;
+  return {static_cast<grpc::StatusCode>(status.code()),
+          std::string(status.message().substr(0, kMaxMessageBytes))};
+}
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> Feature::MakeService(const Gate& /*gate*/) { return nullptr; }
+
+grpc::Status Gate::Serve(grpc::ServerContext* context,
+                         absl::FunctionRef<absl::Status(const Call&)> handle) const {
+  absl::StatusOr<Caller> caller = identify_(*context);
+  if (!caller.ok()) return ToGrpc(caller.status());
+  if (compress_) context->set_compression_level(GRPC_COMPRESS_LEVEL_LOW);
+  const auto deadline = context->deadline();
+  return ToGrpc(handle({.caller = *std::move(caller),
+                        .connection = context->peer(),
+                        .is_cancelled = [context, deadline] {
+                          return context->IsCancelled() ||
+                                 std::chrono::system_clock::now() > deadline;
+                        }}));
+}
+
+}  // namespace mlird

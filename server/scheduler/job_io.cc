@@ -1,0 +1,221 @@
+#include "server/scheduler/job_io.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/job/command.h"
+#include "lib/job/plugins.h"
+#include "lib/wire/fields.h"
+#include "lib/wire/frames.h"
+#include "server/scheduler/worker.h"
+
+namespace mlird {
+namespace {
+
+constexpr size_t kMaxMissingFiles = 8;
+// Of a job that was stopped at a limit, only the start of what it wrote is of use.
+constexpr uint64_t kStoppedStreamBytes = kMiB;
+// What the server holds for an event besides its bytes, so that many tiny ones count too.
+constexpr uint64_t kEventOverhead = 256;
+
+// Stands in for a withheld input. No tool accepts it, and the file's position shows whether the
+// tool read it.
+constexpr char kInputBait[] = "\xFF";
+
+bool Mentions(const v1::Diagnostic& diagnostic, const std::filesystem::path& name) {
+  const v1::Location& place = diagnostic.location();
+  return (place.line() > 0 && std::filesystem::path(place.file()).filename() == name.filename()) ||
+         std::ranges::any_of(diagnostic.notes(),
+                             [&](const v1::Diagnostic& note) { return Mentions(note, name); });
+}
+
+}  // namespace
+
+void JobIo::SetArguments(const v1::Toolchain& toolchain, bool is_as_is) {
+  std::vector<std::string>& arguments = run_.arguments;
+  arguments = WithoutOwnPlugins(StockArguments(job_), toolchain);
+  run_.plugins = NamedPlugins(arguments);
+  if (!job_.has_open()) request_.mutable_plugins()->Add(run_.plugins.begin(), run_.plugins.end());
+
+  // The tool quotes its own name in messages, so it keeps the one that it was called by.
+  const std::string& program = toolchain.program();
+  if (job_.command().empty() && !program.empty()) arguments[0] = program;
+  if (!job_.called_as().empty() && toolchain.name() != kDefaultToolchain) {
+    arguments[0] = job_.called_as();
+  }
+  request_.mutable_argv()->Add(arguments.begin(), arguments.end());
+  if (toolchain.name() != kDefaultToolchain) {
+    arguments[0] = program.empty() ? ToolName(Tool::kOpt) : program;
+  }
+  for (const std::string& flag : PluginFlags(toolchain)) {
+    arguments.push_back(flag);
+    if (is_as_is) request_.add_argv(flag);
+  }
+}
+
+// A worker with probes does this itself, when it opens a file as MLIR.
+absl::string_view JobIo::Tidied(absl::string_view contents) const {
+  return run_.was_probed || job_.streams().stock() ? contents
+                                                   : absl::StripPrefix(contents, "\xEF\xBB\xBF");
+}
+
+absl::Status JobIo::Prepare(const v1::Toolchain& toolchain, bool is_as_is) {
+  run_.was_probed = !is_as_is;
+  if (is_as_is && !job_.streams().stock() &&
+      (job_.input().starts_with("\xFF\xFE") || job_.input().starts_with("\xFE\xFF"))) {
+    return absl::InvalidArgumentError("the input is UTF-16; save it as UTF-8");
+  }
+  SetArguments(toolchain, is_as_is);
+  if (job_.emit() >= v1::EMIT_LLVM) request_.add_argv("-o=/dev/null");
+  if (job_.command().empty()) request_.set_pipeline_argument(kPipelineArgument);
+  request_.set_working_directory(job_.working_directory());
+  if (job_.has_open()) *request_.mutable_open() = job_.open();
+  *request_.mutable_streams() = job_.streams();
+  request_.set_emit(job_.emit());
+  request_.set_target(job_.target());
+  request_.set_optimization_level(job_.optimization_level());
+  request_.mutable_probes()->Add(options_.probes.begin(), options_.probes.end());
+  if (options_.task) *request_.mutable_task() = *options_.task;
+
+  MLIRD_ASSIGN_OR_RETURN(bundle_, CreateMemoryFile());
+  passed_.push_back(bundle_.get());
+  for (const v1::File& file : job_.files()) {
+    MLIRD_RETURN_IF_ERROR(Bundle(file.name(), file.contents(), file.is_folder()));
+  }
+  if (!InputIsStandard(job_)) MLIRD_RETURN_IF_ERROR(Bundle(job_.input_name(), job_.input(), false));
+
+  if (!options_.caller_descriptors) return CreateStreams();
+  for (const auto [fd, number] : *options_.caller_descriptors) Pass(fd, number);
+  return absl::OkStatus();
+}
+
+absl::Status JobIo::Bundle(const std::string& name, absl::string_view contents, bool is_folder) {
+  contents = Tidied(contents);
+  internal::BundledFile& file = *request_.add_files();
+  file.set_name(name);
+  file.set_is_folder(is_folder);
+  file.set_offset(sent_bytes_);
+  file.set_size(contents.size());
+  sent_bytes_ += contents.size();
+  return WriteAll(bundle_.get(), contents);
+}
+
+absl::Status JobIo::CreateStreams() {
+  absl::string_view input;
+  if (InputIsStandard(job_)) input = Tidied(job_.input());
+  if (job_.streams().input_withheld()) input = kInputBait;
+  MLIRD_ASSIGN_OR_RETURN(input_, CreateMemoryFile(input));
+  MLIRD_ASSIGN_OR_RETURN(output_, CreateMemoryFile());
+  if (!job_.streams().merged()) {
+    MLIRD_ASSIGN_OR_RETURN(error_, CreateMemoryFile());
+  }
+  Pass(input_.get(), STDIN_FILENO);
+  Pass(output_.get(), STDOUT_FILENO);
+  Pass(error_.valid() ? error_.get() : output_.get(), STDERR_FILENO);
+  return absl::OkStatus();
+}
+
+void JobIo::Pass(int fd, int number) {
+  passed_.push_back(fd);
+  request_.add_descriptor_numbers(number);
+}
+
+absl::Status JobIo::SendTo(int channel) const { return SendFrame(channel, request_, passed_); }
+
+uint64_t JobIo::output_bytes() const {
+  return event_bytes_ + FileSize(output_.get()) + FileSize(error_.get());
+}
+
+void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
+  event_bytes_ += size + kEventOverhead;
+  switch (event.event_case()) {
+    case internal::ChildEvent::kDiagnostic:
+      *run_.result.add_diagnostics() = std::move(*event.mutable_diagnostic());
+      break;
+    case internal::ChildEvent::kWrittenFile: {
+      v1::File& file = written_[event.written_file().name()];
+      file = std::move(*event.mutable_written_file());
+      break;
+    }
+    case internal::ChildEvent::kRemovedFile:
+      written_.erase(event.removed_file());
+      break;
+    case internal::ChildEvent::kMissingFile:
+      if (missing_.size() < kMaxMissingFiles &&
+          std::ranges::count(missing_, event.missing_file()) == 0) {
+        missing_.push_back(event.missing_file());
+      }
+      break;
+    case internal::ChildEvent::kPipeline:
+      if (job_.command().empty()) {
+        run_.arguments[kPipelineArgument] = kPipelineFlag + event.pipeline();
+      }
+      break;
+    case internal::ChildEvent::kExtension:
+      if (options_.on_extension) {
+        options_.on_extension(event.extension());
+      } else {
+        run_.extensions.push_back(std::move(*event.mutable_extension()));
+      }
+      break;
+    case internal::ChildEvent::kReturned:
+    case internal::ChildEvent::EVENT_NOT_SET:
+      break;
+  }
+}
+
+absl::Status JobIo::Collect() {
+  v1::JobResult& result = run_.result;
+  if (job_.streams().input_withheld() && input_.valid() && lseek(input_.get(), 0, SEEK_CUR) > 0) {
+    result.Clear();
+    result.set_needs_input(true);
+    return absl::OkStatus();
+  }
+  result.set_stock_command(ValidUtf8(StockCommand(job_, run_.arguments)));
+
+  const bool stopped = run_.exit.stop != Stop::kNone;
+  // A bound also where the job is within its limit, since its process may not be gone yet.
+  const uint64_t max_bytes = stopped ? kStoppedStreamBytes : run_.exit.limits.output_bytes;
+  MLIRD_ASSIGN_OR_RETURN(*result.mutable_output(), ReadFromStart(output_.get(), max_bytes));
+  MLIRD_ASSIGN_OR_RETURN(
+      *result.mutable_error_output(),
+      ReadFromStart(error_.get(), stopped ? max_bytes : max_bytes - result.output().size()));
+  if (run_.exit.stop == Stop::kOutput) {
+    constexpr int kKeptDiagnostics = 100;
+    if (const int extra = result.diagnostics_size() - kKeptDiagnostics; extra > 0) {
+      result.mutable_diagnostics()->DeleteSubrange(kKeptDiagnostics, extra);
+    }
+    written_.clear();
+  }
+  ExplainMissingFiles();
+  for (auto& [name, file] : written_) *result.add_files() = std::move(file);
+  return absl::OkStatus();
+}
+
+void JobIo::ExplainMissingFiles() {
+  v1::JobResult& result = run_.result;
+  for (const std::string& name : missing_) {
+    if (written_.contains(name)) continue;
+    result.add_missing_files(name);
+    // A file that a location names is wanted only for its source line.
+    if (result.outcome() != v1::OUTCOME_FAILED || job_.streams().stock() ||
+        std::ranges::any_of(result.diagnostics(),
+                            [&](const v1::Diagnostic& said) { return Mentions(said, name); })) {
+      continue;
+    }
+    v1::Diagnostic& note = *result.add_diagnostics();
+    note.set_severity(v1::SEVERITY_NOTE);
+    note.set_message(ValidUtf8(absl::StrCat(
+        "the job looked for '", name, "', and it sees only the files sent with it; if that file ",
+        "exists, send it with --send ", ShellQuote(name))));
+    note.set_error_output_offset(result.error_output().size());
+  }
+}
+
+}  // namespace mlird

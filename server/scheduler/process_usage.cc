@@ -1,0 +1,72 @@
+#include "server/scheduler/process_usage.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <ctime>
+#include <filesystem>
+#include <sstream>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "lib/base/files.h"
+#include "lib/base/units.h"
+
+namespace mlird {
+
+ProcessUsage MeasureProcess(pid_t pid) {
+  ProcessUsage usage;
+  // The kernel escapes line breaks in the process's name, so a job cannot forge a field.
+  const std::string status = ReadFile(absl::StrCat("/proc/", pid, "/status")).value_or("");
+  for (const std::string_view field : {"\nRssAnon:", "\nRssShmem:", "\nVmSwap:"}) {
+    const size_t start = status.find(field);
+    if (start == std::string::npos) continue;
+    usage.memory_bytes += strtoull(&status[start + field.size()], nullptr, 10) * kKiB;
+  }
+  usage.is_sleeping = absl::StrContains(status, "\nState:\tS");
+
+  clockid_t clock = 0;
+  timespec time = {};
+  if (clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0) {
+    usage.cpu_time = absl::DurationFromTimespec(time);
+  }
+  return usage;
+}
+
+uint64_t OpenFileBytes(pid_t pid) {
+  uint64_t bytes = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(absl::StrCat("/proc/", pid, "/fd"), error), end;
+       !error && entry != end; entry.increment(error)) {
+    const std::string number = entry->path().filename();
+    struct stat info = {};
+    if (number != "0" && number != "1" && number != "2" &&
+        stat(entry->path().c_str(), &info) == 0) {
+      bytes += info.st_blocks * S_BLKSIZE;
+    }
+  }
+  return bytes;
+}
+
+bool CanListCopies() {
+  static const bool kCan = access("/proc/thread-self/children", R_OK) == 0;
+  return kCan;
+}
+
+std::vector<pid_t> ListCopies(pid_t pid, size_t enough) {
+  std::vector<pid_t> found = {pid};
+  for (size_t next = 0; next < found.size() && found.size() <= enough; ++next) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator
+             thread(absl::StrCat("/proc/", found[next], "/task"), error),
+         end;
+         !error && thread != end; thread.increment(error)) {
+      std::istringstream children(ReadFile(thread->path() / "children").value_or(""));
+      for (pid_t child = 0; found.size() <= enough && children >> child;) found.push_back(child);
+    }
+  }
+  return {found.begin() + 1, found.end()};
+}
+
+}  // namespace mlird

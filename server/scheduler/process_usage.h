@@ -1,0 +1,37 @@
+// What a running child uses, from /proc. RLIMIT_AS is no way to limit memory: it makes false
+// crashes in pthread_create. And cgroups are not always there to be had.
+
+#ifndef MLIRD_SERVER_SCHEDULER_PROCESS_USAGE_H_
+#define MLIRD_SERVER_SCHEDULER_PROCESS_USAGE_H_
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/time/time.h"
+
+namespace mlird {
+
+// All zero for a process that is gone.
+struct ProcessUsage {
+  // Resident or swapped, without the pages of its program.
+  uint64_t memory_bytes = 0;
+  absl::Duration cpu_time;
+  // Its main thread waits for something.
+  bool is_sleeping = false;
+};
+
+ProcessUsage MeasureProcess(pid_t pid);
+
+// The size of the files that it has open besides its standard streams. Those of a sealed job are
+// all in memory.
+uint64_t OpenFileBytes(pid_t pid);
+
+// The process's children and theirs, but no more than `enough`. Not every kernel can tell.
+std::vector<pid_t> ListCopies(pid_t pid, size_t enough);
+bool CanListCopies();
+
+}  // namespace mlird
+
+#endif  // MLIRD_SERVER_SCHEDULER_PROCESS_USAGE_H_

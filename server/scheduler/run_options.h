@@ -1,0 +1,62 @@
+#ifndef MLIRD_SERVER_SCHEDULER_RUN_OPTIONS_H_
+#define MLIRD_SERVER_SCHEDULER_RUN_OPTIONS_H_
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "google/protobuf/any.pb.h"
+#include "lib/job/outcome.h"
+#include "mlird/v1/toolchain_service.pb.h"
+#include "server/scheduler/loaded_code.h"
+
+namespace mlird {
+
+// One of a drop-in's own descriptors. Not owned.
+struct CallerDescriptor {
+  int fd;
+  // Its number in the caller, or -1 for the caller's working directory.
+  int number;
+};
+
+// What the server wants of one child, besides the job.
+struct RunOptions {
+  // See ChildRequest.
+  std::vector<google::protobuf::Any> probes;
+  std::optional<google::protobuf::Any> task;
+
+  // Gets what probes and tasks report, at once and on the job's own thread. Without it, that is
+  // kept in JobRun::extensions.
+  std::function<void(const google::protobuf::Any&)> on_extension;
+
+  // If set, the job uses these and its output is not captured. It must be an open job.
+  std::optional<std::vector<CallerDescriptor>> caller_descriptors;
+
+  // Forks the child from a newly started worker, which has another address layout.
+  bool fresh_worker = false;
+
+  // The run is refused if the toolchain lacks this.
+  v1::Capability needs = v1::CAPABILITY_UNSPECIFIED;
+};
+
+// What came of one child.
+struct JobRun {
+  v1::JobResult result;
+  ChildExit exit;
+  // The command line that does the job without mlird, with the pipeline as the child finally had
+  // it.
+  std::vector<std::string> arguments;
+  // Where the child's addresses are: in the worker's code, or in a plugin that the job loaded.
+  std::shared_ptr<const LoadedCode> code;
+  std::vector<std::string> plugins;
+  std::string mlir_version;
+  // If not, its flight record has stacks but no steps.
+  bool was_probed = true;
+  std::vector<google::protobuf::Any> extensions;
+};
+
+}  // namespace mlird
+
+#endif  // MLIRD_SERVER_SCHEDULER_RUN_OPTIONS_H_

@@ -1,0 +1,205 @@
+#include "server/scheduler/toolchains.h"
+
+#include <algorithm>
+#include <climits>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "lib/base/files.h"
+#include "lib/base/installation.h"
+#include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/job/named_paths.h"
+#include "lib/job/plugins.h"
+#include "lib/wire/fields.h"
+
+namespace mlird {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxNameBytes = 64;
+constexpr int kMaxPlugins = 64;
+constexpr uint64_t kMaxResponseBytes = 16 * kMiB;
+
+std::string Quoted(absl::string_view text) { return "'" + ValidUtf8(OneLine(text, 200)) + "'"; }
+
+v1::Toolchain DefaultToolchain() {
+  v1::Toolchain toolchain;
+  toolchain.set_name(kDefaultToolchain);
+  return toolchain;
+}
+
+absl::Status ValidatePath(const std::string& path) {
+  if (path.starts_with('/') && path.size() < PATH_MAX && !absl::StrContains(path, '\0')) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(Quoted(path), " is not an absolute path"));
+}
+
+fs::path FolderOf(const v1::Job& job, const Call& call) {
+  return call.folder.empty() ? job.working_directory() : call.folder;
+}
+
+// How well a command's first word names the toolchain, from 0 for not at all. Of several toolchains
+// with one program, the one without plugins is that program.
+int MatchOf(const v1::Toolchain& toolchain, const std::string& word, const fs::path& file) {
+  const std::string& program = toolchain.program();
+  const int bare = PluginFlags(toolchain).empty() ? 1 : 0;
+  std::error_code error;
+  const bool is_its_file =
+      !program.empty() && (word == program || fs::equivalent(file, program, error));
+  if (ToolOfProgram(word)) return is_its_file ? bare : 0;
+  if (is_its_file) return 4 + bare;
+  if (!file.empty()) return 0;  // Such as the my-opt of another build folder.
+  if (BaseName(word) == toolchain.name()) return 3;
+  return !program.empty() && BaseName(word) == BaseName(program) ? 1 + bare : 0;
+}
+
+// The compiler that `word` is the path of. Empty for a bare name, a drop-in, or another's job.
+fs::path CompilerAt(const std::string& word, const v1::Job& job, const Call& call) {
+  if (!call.caller.is_owner || job.streams().stock() || !absl::StrContains(word, '/')) return {};
+  std::error_code error;
+  const fs::path file = fs::canonical(FolderOf(job, call) / word, error);
+  return file.filename() == "mlird-opt" ? fs::path() : file;
+}
+
+// Only an open job can load one that a response file names. It may say yes too often.
+bool MayLoadPlugins(const v1::Job& job, const fs::path& folder) {
+  const auto may_load = [&](const std::string& word) {
+    if (!job.has_open() || !word.starts_with('@')) return IsPluginFlag(word);
+    std::error_code error;
+    const fs::path path = folder / word.substr(1);
+    if (!fs::is_regular_file(path, error)) return false;
+    const std::vector<std::string> words =
+        SplitResponseFile(ReadFile(path, kMaxResponseBytes).value_or(""));
+    return std::ranges::any_of(words, [](const std::string& inner) {
+      return IsPluginFlag(inner) || inner.starts_with('@');
+    });
+  };
+  return std::ranges::any_of(job.command(), may_load) || std::ranges::any_of(job.flags(), may_load);
+}
+
+}  // namespace
+
+absl::Status ValidateToolchain(const v1::Toolchain& toolchain) {
+  const std::string& name = toolchain.name();
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("_-.+", c);
+  };
+  if (name.empty() || name.size() > kMaxNameBytes || !std::ranges::all_of(name, is_plain) ||
+      !absl::ascii_isalnum(name[0])) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quoted(name), " cannot name a toolchain; use up to ", kMaxNameBytes,
+                     " of a-z, A-Z, 0-9 and _-.+, starting with a letter or a digit"));
+  }
+  if (name == kDefaultToolchain || ToolOfProgram(name)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quoted(name), " stands for mlird's own compiler; choose another name"));
+  }
+  if (toolchain.pass_plugins_size() + toolchain.dialect_plugins_size() > kMaxPlugins) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a toolchain has at most ", kMaxPlugins, " plugins"));
+  }
+  if (!toolchain.program().empty()) MLIRD_RETURN_IF_ERROR(ValidatePath(toolchain.program()));
+  for (const std::string& path : toolchain.pass_plugins())
+    MLIRD_RETURN_IF_ERROR(ValidatePath(path));
+  for (const std::string& path : toolchain.dialect_plugins()) {
+    MLIRD_RETURN_IF_ERROR(ValidatePath(path));
+  }
+  return absl::OkStatus();
+}
+
+Toolchains::Toolchains(const Options& options)
+    : options_(options),
+      opt_(std::make_shared<Worker>(DefaultToolchain(), Tool::kOpt, options.opt_worker)),
+      translate_(
+          std::make_shared<Worker>(DefaultToolchain(), Tool::kTranslate, options.translate_worker)),
+      shared_(std::make_shared<Worker>(DefaultToolchain(), Tool::kOpt, options.shared_worker)) {
+  for (const v1::Toolchain& toolchain : options.others) Put(toolchain);
+}
+
+absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job,
+                                                           const Call& call) const {
+  if (auto named = FindByCommand(job.called_as(), job, call)) return named;
+  if (job.toolchain().empty() && !job.command().empty()) {
+    if (auto named = FindByCommand(job.command(0), job, call)) return named;
+    if (!ToolOfProgram(job.command(0))) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the command starts with ", Quoted(job.command(0)),
+          ", and has to start with mlir-opt or mlir-translate, or name a toolchain; 'mlird "
+          "toolchains add NAME PATH' makes one"));
+    }
+  }
+  MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Worker> worker, Find(job.toolchain()));
+  if (worker == opt_ && !shared_->program().empty() && MayLoadPlugins(job, FolderOf(job, call)))
+    return shared_;
+  return worker;
+}
+
+std::shared_ptr<Worker> Toolchains::FindByCommand(const std::string& program, const v1::Job& job,
+                                                  const Call& call) const {
+  if (program.empty()) return nullptr;
+  const fs::path file = CompilerAt(program, job, call);
+  const absl::ReaderMutexLock lock(&mutex_);
+  std::shared_ptr<Worker> best;
+  int best_match = 0;
+  for (const auto& [name, worker] : others_) {
+    const int match = MatchOf(worker->toolchain(), program, file);
+    if (match > std::exchange(best_match, std::max(match, best_match))) best = worker;
+  }
+  return best;
+}
+
+absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Find(const std::string& name) const {
+  if (name.empty() || name == kDefaultToolchain) return opt_;
+  const absl::MutexLock lock(&mutex_);
+  if (const auto found = others_.find(name); found != others_.end()) return found->second;
+  std::string names = Quoted(kDefaultToolchain);
+  for (const auto& [other, worker] : others_) absl::StrAppend(&names, ", ", Quoted(other));
+  return absl::NotFoundError(absl::StrCat("there is no toolchain ", Quoted(name),
+                                          "; this server has ", others_.empty() ? "only " : "",
+                                          names));
+}
+
+std::vector<std::shared_ptr<Worker>> Toolchains::Offered() const {
+  std::vector<std::shared_ptr<Worker>> workers = {opt_};
+  const absl::MutexLock lock(&mutex_);
+  for (const auto& [name, worker] : others_) workers.push_back(worker);
+  return workers;
+}
+
+std::vector<std::shared_ptr<Worker>> Toolchains::AllWorkers() const {
+  std::vector<std::shared_ptr<Worker>> workers = Offered();
+  workers.insert(workers.begin() + 1, {translate_, shared_});
+  return workers;
+}
+
+Toolchains::Options Toolchains::options() const {
+  Options options = options_;
+  options.others.clear();
+  const absl::MutexLock lock(&mutex_);
+  for (const auto& [name, worker] : others_) options.others.push_back(worker->toolchain());
+  return options;
+}
+
+void Toolchains::Put(const v1::Toolchain& toolchain) {
+  const std::string& own = toolchain.program();
+  // The one that it replaces leaves outside the lock.
+  auto worker = std::make_shared<Worker>(
+      toolchain, Tool::kOpt, own.empty() ? ProgramFolder() + "/" + kSharedWorkerProgram : own);
+  const absl::MutexLock lock(&mutex_);
+  others_[toolchain.name()].swap(worker);
+}
+
+void Toolchains::Remove(const std::string& name) {
+  std::shared_ptr<Worker> leaving;
+  const absl::MutexLock lock(&mutex_);
+  if (auto removed = others_.extract(name)) leaving = std::move(removed.mapped());
+}
+
+}  // namespace mlird

@@ -1,0 +1,141 @@
+#include "server/scheduler/watchdog.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "lib/base/socket.h"
+#include "lib/wire/zygote_protocol.h"
+#include "server/scheduler/process_usage.h"
+
+namespace mlird {
+namespace {
+
+constexpr absl::Duration kTick = absl::Milliseconds(10);
+// Between the first signal and SIGKILL. A child that heeds the first ends itself sooner.
+constexpr absl::Duration kGrace = absl::Milliseconds(200);
+
+void Signal(const ChildProcess& child, int32_t signal) {
+  SendStruct(child.leash.get(), signal).IgnoreError();  // It fails if the child is gone.
+}
+
+}  // namespace
+
+Watchdog::Guard::Guard(Watchdog& watchdog, const ChildProcess& child, Terms terms)
+    : watchdog_(watchdog), child_(child), terms_(std::move(terms)) {
+  if (terms_.idle_cores) AllowCopies(0);
+  const absl::MutexLock lock(&watchdog_.mutex_);
+  watchdog_.guards_.insert(this);
+  if (watchdog_.asleep_) watchdog_.wake_.Signal();
+}
+
+Watchdog::Guard::~Guard() {
+  const absl::MutexLock lock(&watchdog_.mutex_);
+  watchdog_.guards_.erase(this);
+  if (terms_.on_waiting) terms_.on_waiting(false);
+}
+
+void Watchdog::Guard::End(Stop reason) {
+  const absl::MutexLock lock(&watchdog_.mutex_);
+  if (stop_ == Stop::kNone) BeginEnding(reason, absl::Now());
+}
+
+Stop Watchdog::Guard::stop() const {
+  const absl::MutexLock lock(&watchdog_.mutex_);
+  return stop_;
+}
+
+void Watchdog::Guard::BeginEnding(Stop reason, absl::Time now) {
+  stop_ = reason;
+  kill_time_ = now + kGrace;
+  if (reason != Stop::kCancelled) {
+    Signal(child_, kLastWordsSignal);
+  } else {
+    // On SIGTERM, LLVM removes the output file that it was writing.
+    Signal(child_, terms_.sealed ? SIGKILL : SIGTERM);
+  }
+}
+
+// A copy shares most of its pages, and yet counts in full. So a child that has a good part of its
+// limit is allowed fewer.
+void Watchdog::Guard::AllowCopies(uint64_t own_bytes) const {
+  const uint64_t idle = terms_.idle_cores();
+  const uint64_t fitting = terms_.limits.memory_bytes / (2 * own_bytes + 1);
+  // With one more than there are cores, a check that takes long holds up no pass.
+  const auto allowed = static_cast<uint32_t>(std::min<uint64_t>(
+      {idle == 0 ? 0 : idle + 1, FlightRecord::kMaxCopies, fitting > 0 ? fitting - 1 : 0}));
+  pwrite(child_.flight_record.get(), &allowed, sizeof allowed,
+         offsetof(FlightRecord, allowed_copies));
+}
+
+uint64_t Watchdog::Guard::InspectCopies(uint64_t own_bytes, absl::Time now) {
+  AllowCopies(own_bytes);
+  const std::vector<pid_t> copies = ListCopies(child_.pid, FlightRecord::kMaxCopies + 1);
+  bool are_amiss = copies.size() > FlightRecord::kMaxCopies;
+  uint64_t bytes = 0;
+  for (const pid_t copy : copies) {
+    const ProcessUsage usage = MeasureProcess(copy);
+    bytes += usage.memory_bytes + OpenFileBytes(copy);
+    // It has one thread, and so nobody to wait for: another thread held a lock at the fork.
+    are_amiss |= usage.is_sleeping;
+    // A verifier that hangs has to be seen doing so by the job itself, for the report to name it.
+    are_amiss |= usage.cpu_time > terms_.limits.timeout / 4;
+  }
+  if (are_amiss) {
+    BeginEnding(Stop::kCopies, now);
+    Signal(child_, SIGKILL);
+  }
+  return bytes;
+}
+
+void Watchdog::Guard::Inspect(absl::Time now) {
+  if (stop_ != Stop::kNone) {
+    if (now < kill_time_) return;
+    kill_time_ = absl::InfiniteFuture();
+    Signal(child_, SIGKILL);
+    // Frees the job's thread even if another process has the channel's other end.
+    shutdown(child_.channel.get(), SHUT_RDWR);
+    return;
+  }
+  if (now - start_ < kTick) return;
+
+  const ProcessUsage usage = MeasureProcess(child_.pid);
+  const uint64_t file_bytes = terms_.sealed ? OpenFileBytes(child_.pid) : 0;
+  const uint64_t copy_bytes = terms_.idle_cores ? InspectCopies(usage.memory_bytes, now) : 0;
+  if (stop_ != Stop::kNone) return;
+  if (terms_.is_cancelled()) {
+    BeginEnding(Stop::kCancelled, now);
+  } else if (usage.memory_bytes + file_bytes + copy_bytes >
+             terms_.limits.memory_bytes + terms_.sent_bytes) {
+    BeginEnding(Stop::kMemory, now);
+  } else if (terms_.output_bytes() > terms_.limits.output_bytes) {
+    BeginEnding(Stop::kOutput, now);
+  } else if (now - start_ > terms_.limits.timeout) {
+    BeginEnding(Stop::kTime, now);
+  } else if (terms_.on_waiting) {
+    terms_.on_waiting(usage.is_sleeping && usage.cpu_time == cpu_time_);
+  }
+  cpu_time_ = usage.cpu_time;
+}
+
+Watchdog::~Watchdog() {
+  {
+    const absl::MutexLock lock(&mutex_);
+    stopping_ = true;
+    wake_.Signal();
+  }
+  thread_.join();
+}
+
+void Watchdog::Patrol() {
+  const absl::MutexLock lock(&mutex_);
+  while (!stopping_) {
+    asleep_ = guards_.empty();
+    wake_.WaitWithTimeout(&mutex_, asleep_ ? absl::InfiniteDuration() : kTick);
+    const absl::Time now = absl::Now();
+    for (Guard* guard : guards_) guard->Inspect(now);
+  }
+}
+
+}  // namespace mlird

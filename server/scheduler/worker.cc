@@ -1,0 +1,102 @@
+#include "server/scheduler/worker.h"
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/log.h"
+
+namespace mlird {
+namespace {
+
+constexpr absl::Duration kSpareLifetime = absl::Milliseconds(200);
+constexpr absl::Duration kLookTime = absl::Milliseconds(50);
+
+}  // namespace
+
+Worker::Worker(v1::Toolchain toolchain, Tool tool, std::string program)
+    : toolchain_(std::move(toolchain)), tool_(tool), program_(std::move(program)) {}
+
+Worker::~Worker() {
+  stopping_.Notify();
+  supervisor_.join();
+}
+
+absl::StatusOr<Worker::Process> Worker::StartAnother(const IsCancelled& is_cancelled) const {
+  auto process = WorkerProcess::Start(program_, toolchain_, is_cancelled);
+  if (process.ok()) return Process(*std::move(process));
+  if (absl::IsCancelled(process.status())) return process.status();
+  return absl::Status(process.status().code(),
+                      absl::StrCat("toolchain '", toolchain_.name(), "' did not start: ", program_,
+                                   ": ", process.status().message()));
+}
+
+absl::StatusOr<Worker::Process> Worker::Current(const IsCancelled& is_cancelled) {
+  // Outside the lock, since it looks at files, and an old process takes a moment to leave.
+  Process seen = Running();
+  const bool died = seen != nullptr && seen->IsDead();
+  if (seen != nullptr && !died && !seen->code()->IsOutdated()) return seen;
+
+  Process replaced;
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (seen != nullptr && process_ == seen) {
+      Log(absl::StrCat("worker ", seen->pid(), died ? " died" : " is of an older build",
+                       "; starting another"));
+      restarts_ += died ? 1 : 0;
+      process_ = nullptr;
+    }
+    // A start that began before this call may have read older files, and so counts only if it
+    // succeeds, which makes it watch them.
+    while (is_starting_) {
+      if (is_cancelled()) return absl::CancelledError("the job was cancelled");
+      started_.WaitWithTimeout(&mutex_, kLookTime);
+    }
+    if (process_ != nullptr && !process_->code()->IsOutdated()) return process_;
+    is_starting_ = true;
+    replaced = std::exchange(process_, nullptr);
+  }
+  absl::StatusOr<Process> started = StartAnother(is_cancelled);
+  const absl::MutexLock lock(&mutex_);
+  is_starting_ = false;
+  process_ = started.value_or(nullptr);
+  started_.SignalAll();
+  return started;
+}
+
+Worker::Process Worker::Running() const {
+  const absl::MutexLock lock(&mutex_);
+  return process_;
+}
+
+int Worker::restarts() const {
+  const absl::MutexLock lock(&mutex_);
+  return restarts_;
+}
+
+v1::ToolchainStatus Worker::Describe(const IsCancelled& is_cancelled) const {
+  absl::StatusOr<Process> process = Running();
+  if (*process == nullptr || (*process)->code()->IsOutdated()) process = StartAnother(is_cancelled);
+  v1::ToolchainStatus status;
+  *status.mutable_toolchain() = toolchain_;
+  if (!process.ok()) {
+    status.set_error(std::string(process.status().message()));
+    return status;
+  }
+  const internal::WorkerHello& hello = (*process)->hello();
+  status.set_kind((*process)->is_as_is() ? v1::TOOLCHAIN_KIND_AS_IS : v1::TOOLCHAIN_KIND_LINKED);
+  status.set_mlir_version(hello.mlir_version());
+  *status.mutable_lacks() = hello.lacks();
+  status.set_lack_reason(hello.lack_reason());
+  return status;
+}
+
+void Worker::Supervise() {
+  while (!stopping_.WaitForNotificationWithTimeout(kSpareLifetime)) {
+    const Process process = Running();
+    if (process == nullptr) continue;
+    process->DropSpares(absl::Now() - kSpareLifetime);
+    if (!process->IsDead()) continue;
+    const absl::Status status = Current([this] { return stopping_.HasBeenNotified(); }).status();
+    if (!status.ok()) Log(status.message());
+  }
+}
+
+}  // namespace mlird

@@ -1,0 +1,83 @@
+#ifndef MLIRD_SERVER_SCHEDULER_WORKER_PROCESS_H_
+#define MLIRD_SERVER_SCHEDULER_WORKER_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "lib/base/descriptor.h"
+#include "lib/wire/zygote_protocol.h"
+#include "mlird/internal/child.pb.h"
+#include "server/scheduler/loaded_code.h"
+
+namespace mlird {
+
+struct Launch;
+
+// The server's ends of a child that waits for its job. Destroying this kills the child.
+struct ChildProcess {
+  pid_t pid = 0;
+  Descriptor leash;
+  Descriptor channel;
+  Descriptor flight_record;
+};
+
+// A worker's parent, from its start until this is destroyed. While jobs keep coming, it has a spare
+// child forked and sealed ahead, so that a job waits for neither. Thread-safe. Runs in the server.
+class WorkerProcess {
+ public:
+  // Starts `program` with the toolchain's plugins. The error has what it printed.
+  static absl::StatusOr<std::unique_ptr<WorkerProcess>> Start(
+      const std::string& program, const v1::Toolchain& toolchain,
+      const std::function<bool()>& is_cancelled);
+  ~WorkerProcess();
+
+  absl::StatusOr<ChildProcess> TakeChild(Sealing sealing) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  // Asks for a child for a later TakeChild(), and does not wait for it.
+  void ForkSpare(Sealing sealing) ABSL_LOCKS_EXCLUDED(mutex_);
+  void DropSpares(absl::Time forked_before) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  pid_t pid() const { return pid_; }
+  bool IsDead() const;
+  // Whether it is forked just before its main, and so has no probes and no tasks.
+  bool is_as_is() const { return is_as_is_; }
+  bool Has(v1::Capability capability) const;
+  const internal::WorkerHello& hello() const { return hello_; }
+  const std::shared_ptr<const LoadedCode>& code() const { return code_; }
+
+ private:
+  struct Spare {
+    ChildProcess child;
+    Sealing sealing;
+    absl::Time forked;
+  };
+
+  static absl::StatusOr<std::unique_ptr<WorkerProcess>> Start(
+      const std::string& program, const v1::Toolchain& toolchain, const Launch& launch,
+      absl::Time start, const std::function<bool()>& is_cancelled);
+  WorkerProcess(pid_t pid, Descriptor control, bool is_as_is, internal::WorkerHello hello,
+                std::shared_ptr<const LoadedCode> code);
+
+  absl::StatusOr<ChildProcess> RequestChild(Sealing sealing);
+  std::optional<ChildProcess> TakeSpare(Sealing sealing) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  const pid_t pid_;
+  // The parent sends nothing after its greeting, so this turns readable only when it dies. A
+  // request is one byte, so threads need no lock to send one.
+  const Descriptor control_;
+  const bool is_as_is_;
+  const internal::WorkerHello hello_;
+  const std::shared_ptr<const LoadedCode> code_;
+  absl::Mutex mutex_;
+  std::vector<Spare> spares_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace mlird
+
+#endif  // MLIRD_SERVER_SCHEDULER_WORKER_PROCESS_H_

@@ -1,0 +1,1 @@
+mlird_library(check ALWAYS_LINK DEPENDS mlird::probes)

@@ -1,0 +1,211 @@
+#include "worker/check/catalog.h"
+
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include <typeinfo>
+
+#include "lib/pipeline/syntax.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Demangle/Demangle.h"
+
+namespace mlird::check {
+namespace {
+
+using mlir::detail::PassOptions;
+using OptionVisitor = std::function<void(llvm::function_ref<void(const PassOptions&)>)>;
+
+// The registry shows an entry's options only to its own help printer. An explicit instantiation
+// may name a private member, and this one hands it to VisitorOf().
+const OptionVisitor& VisitorOf(const mlir::PassRegistryEntry& entry);
+template <OptionVisitor mlir::PassRegistryEntry::* kMember>
+struct VisitorAccess {
+  friend const OptionVisitor& VisitorOf(const mlir::PassRegistryEntry& entry) {
+    return entry.*kMember;
+  }
+};
+template struct VisitorAccess<&mlir::PassRegistryEntry::optHandler>;
+
+const llvm::DenseMap<llvm::StringRef, llvm::cl::Option*>& OptionsByName(PassOptions& options) {
+  // NOLINTNEXTLINE(google-readability-casting): no other cast reaches a protected base.
+  return ((llvm::cl::SubCommand&)options).OptionsMap;
+}
+
+// LLVM's option parsers print their complaints, and take no stream to print them to.
+class MutedErrors {
+ public:
+  MutedErrors() : saved_(dup(STDERR_FILENO)) { close(STDERR_FILENO); }
+  MutedErrors(const MutedErrors&) = delete;
+  ~MutedErrors() {
+    dup2(saved_, STDERR_FILENO);
+    close(saved_);
+    llvm::errs().clear_error();
+  }
+
+ private:
+  const int saved_;
+};
+
+// "long" for the type mlir::Pass::Option<long, ...>.
+std::string FirstTemplateArgument(const std::type_info& type) {
+  const std::string name = llvm::demangle(std::string("_ZTS") + type.name());
+  const size_t start = name.find('<') + 1;
+  return name.substr(start, name.find_first_of("<>,", start) - start);
+}
+
+// LLVM tells this only in a line for standard output, which is of no other use to a task.
+bool HasNamedValue(const llvm::cl::Option& option) {
+  struct Access : llvm::raw_ostream {
+    using raw_ostream::getBufferStart;
+  };
+  llvm::raw_ostream& out = llvm::outs();
+  out.SetBufferSize(4096);
+  option.printOptionValue(option.ArgStr.size(), /*Force=*/true);
+  const llvm::StringRef line((out.*&Access::getBufferStart)(), out.GetNumBytesInBuffer());
+  return !line.contains("*unknown option value*");
+}
+
+}  // namespace
+
+const std::vector<std::string>& AllPassNames() {
+  // The registry cannot be listed, but each of its entries is also a flag of mlir-opt.
+  static const auto& names = *[] {
+    auto* found = new std::vector<std::string>;
+    for (const auto& [flag, option] : llvm::cl::getRegisteredOptions()) {
+      if (FindPass(flag) != nullptr) found->push_back(flag.str());
+    }
+    llvm::sort(*found);
+    return found;
+  }();
+  return names;
+}
+
+const mlir::PassRegistryEntry* FindPass(llvm::StringRef name) {
+  if (const auto* pipeline = mlir::PassPipelineInfo::lookup(name)) return pipeline;
+  return mlir::PassInfo::lookup(name);
+}
+
+std::unique_ptr<mlir::OpPassManager> BuildPasses(const mlir::PassRegistryEntry& entry,
+                                                 llvm::StringRef options, std::string& error) {
+  // With explicit nesting, a registered pipeline's misplaced pass would be a fatal error.
+  auto passes = std::make_unique<mlir::OpPassManager>(mlir::OpPassManager::Nesting::Implicit);
+  std::optional<MutedErrors> muted;
+  if (!options.empty()) muted.emplace();
+  const llvm::LogicalResult built =
+      entry.addToPipeline(*passes, options, [&](const llvm::Twine& message) {
+        error = llvm::StringRef(message.str()).trim();
+        return llvm::failure();
+      });
+  if (built.failed()) return nullptr;
+  return passes;
+}
+
+void OptionSet::With(const mlir::PassRegistryEntry& entry,
+                     llvm::function_ref<void(OptionSet&)> use) {
+  bool has_options = false;
+  const auto visit = [&](const PassOptions& options) {
+    has_options = true;
+    OptionSet set(const_cast<PassOptions&>(options));  // They were made just for this call.
+    use(set);
+  };
+  VisitorOf(entry)(visit);
+  if (!has_options) visit(PassOptions());
+}
+
+llvm::cl::Option* OptionSet::Find(llvm::StringRef name) const {
+  return OptionsByName(options_).lookup(name);
+}
+
+std::vector<std::string> OptionSet::Names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, option] : OptionsByName(options_)) names.push_back(name.str());
+  llvm::sort(names);
+  return names;
+}
+
+OptionSet::Type OptionSet::TypeOf(llvm::StringRef name) const {
+  llvm::cl::Option& option = *Find(name);
+  // An option tells its choices only while it has no name.
+  llvm::SmallVector<llvm::StringRef> choices;
+  const llvm::StringRef own_name = std::exchange(option.ArgStr, "");
+  option.getExtraOptionNames(choices);
+  option.ArgStr = own_name;
+
+  const char* type =
+      llvm::StringSwitch<const char*>(FirstTemplateArgument(typeid(option)))
+          .Case("bool", "bool")
+          .Cases({"int", "long", "long long"}, "integer")
+          .StartsWith("unsigned ", "unsigned integer")
+          .Cases({"float", "double"}, "number")
+          .EndsWith("basic_string", name.ends_with("pipeline") ? "pipeline" : "string")
+          .Case("mlir::OpPassManager", "pipeline")
+          .Default(choices.empty() ? "value" : "choice");
+  return {.name = type,
+          .is_list = llvm::StringRef(typeid(option).name()).contains("ListOption"),
+          .choices = {choices.begin(), choices.end()}};
+}
+
+bool OptionSet::Accepts(llvm::StringRef text) {
+  const MutedErrors muted;
+  return options_.parseFromString(text, llvm::nulls()).succeeded();
+}
+
+std::map<std::string, std::string> OptionSet::TakeDefaults() {
+  // MLIR's printer crashes on a default that is none of its option's choices.
+  std::vector<std::string> nameless;
+  for (const std::string& name : Names()) {
+    const Type type = TypeOf(name);
+    if (type.choices.empty() || type.is_list || HasNamedValue(*Find(name))) continue;
+    Accepts(name + "=" + type.choices[0]);
+    nameless.push_back(name);
+  }
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  options_.print(stream);
+
+  std::map<std::string, std::string> defaults;
+  std::vector<PipelineProblem> ignored;
+  for (const PipelineOption& option :
+       ParseOptions(llvm::StringRef(text).slice(1, text.size() - 1), 0, ignored)) {
+    if (llvm::is_contained(nameless, option.name) || !option.value) continue;
+    defaults[option.name] = UnquoteValue(*option.value);
+  }
+  return defaults;
+}
+
+std::string RequiredInterface(const mlir::Pass& pass) {
+  // Only the pass's base class, InterfacePass<...>, says so.
+  const std::type_info* type = &typeid(pass);
+  while (!llvm::StringRef(type->name()).starts_with("N4mlir13InterfacePassI")) {
+    if (const auto* single = dynamic_cast<const abi::__si_class_type_info*>(type)) {
+      type = single->__base_type;
+    } else if (const auto* several = dynamic_cast<const abi::__vmi_class_type_info*>(type)) {
+      type = several->__base_info[0].__base_type;
+    } else {
+      return "";
+    }
+  }
+  const std::string name = FirstTemplateArgument(*type);
+  return name.substr(name.rfind(':') + 1);
+}
+
+bool CanSchedule(const mlir::Pass& pass, mlir::RegisteredOperationName op) {
+  struct Access : mlir::Pass {
+    using Pass::canScheduleOn;
+  };
+  using Method = bool (mlir::Pass::*)(mlir::RegisteredOperationName) const;
+  return (pass.*static_cast<Method>(&Access::canScheduleOn))(op);
+}
+
+bool NeedsSymbolTable(const mlir::Pass& pass) {
+  return pass.getArgument() == "inline" || pass.getArgument() == "symbol-dce";
+}
+
+llvm::MutableArrayRef<mlir::OpPassManager> NestedManagers(mlir::Pass& pass) {
+  if (pass.getName() != "mlir::detail::OpToOpPassAdaptor") return {};
+  // MLIR does not install that class's header. In MLIR 22, these are its first member.
+  using Managers = llvm::SmallVector<mlir::OpPassManager, 1>;
+  return *reinterpret_cast<Managers*>(reinterpret_cast<char*>(&pass) + sizeof(mlir::Pass));
+}
+
+}  // namespace mlird::check

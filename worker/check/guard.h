@@ -1,0 +1,21 @@
+// Where the pipeline check meets a job.
+
+#ifndef MLIRD_WORKER_CHECK_GUARD_H_
+#define MLIRD_WORKER_CHECK_GUARD_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "worker/driver/serve.h"
+
+namespace mlird::check {
+
+// For a `FILE -p PIPELINE` job, checks the pipeline in `words` and puts it in mlir-opt's form.
+// Returns the exit code if the driver is not to run. What can be told only with the input's
+// dialects is checked later, by a probe. Call it once, after StartWatch().
+std::optional<int> GuardPipeline(const Driver& driver, std::vector<std::string>& words);
+
+}  // namespace mlird::check
+
+#endif  // MLIRD_WORKER_CHECK_GUARD_H_

@@ -1,0 +1,1 @@
+mlird_library(edit ALWAYS_LINK DEPENDS mlird::probes)

@@ -1,0 +1,69 @@
+#include "worker/preload/host.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/process.h"
+#include "worker/preload/input_seams.h"
+#include "worker/preload/signal_seams.h"
+#include "worker/runtime/libraries.h"
+#include "worker/runtime/plain_pipeline.h"
+#include "worker/runtime/zygote.h"
+
+namespace mlird {
+namespace {
+
+Child* child = nullptr;
+
+std::string LlvmVersion() {
+  using GetVersion = void (*)(unsigned* major, unsigned* minor, unsigned* patch);
+  const auto get = reinterpret_cast<GetVersion>(dlsym(dlopen(nullptr, RTLD_NOW), "LLVMGetVersion"));
+  if (get == nullptr) return "";
+  unsigned version[3] = {};
+  get(&version[0], &version[1], &version[2]);
+  return absl::StrCat(version[0], ".", version[1], ".", version[2]);
+}
+
+// Each child's own flags then find them loaded, which takes no file.
+void LoadPlugins(const google::protobuf::RepeatedPtrField<std::string>& paths) {
+  for (const std::string& path : paths) {
+    if (dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL) == nullptr) FailToStart(dlerror());
+  }
+}
+
+}  // namespace
+
+char** MlirdAwaitHostedJob(int* argc) {
+  const v1::Toolchain toolchain = ReceiveToolchain();
+  const bool had_shared_mlir = HasSharedMlir();
+  LoadPlugins(toolchain.dialect_plugins());
+  LoadPlugins(toolchain.pass_plugins());
+  if (HasSharedMlir() != had_shared_mlir) FailToStart(kSecondMlir);
+
+  internal::WorkerHello hello;
+  hello.set_mlir_version(LlvmVersion());
+  for (int capability = v1::CAPABILITY_DIAGNOSTICS; capability <= v1::Capability_MAX;
+       ++capability) {
+    hello.add_lacks(static_cast<v1::Capability>(capability));
+  }
+  hello.set_lack_reason(
+      "it is served as it is; a program of MLIR 22 that is linked with mlird::worker can");
+  child = &ForkForEachJob(std::move(hello));
+  WatchForFaultsBeforeProgram(child->flight_record());
+  child->RecordFolder();
+  if (child->request().has_open()) CopyStandardInput(*child);
+
+  // LLVM keeps pointers into the command line.
+  auto& words = *new std::vector(child->request().argv().begin(), child->request().argv().end());
+  if (!SpellPipelineForStock(*child, words)) child->Finish(EXIT_FAILURE);
+  *argc = static_cast<int>(words.size());
+  return (new std::vector(CStrings(words)))->data();
+}
+
+void MlirdFinishHostedJob(int exit_code) {
+  if (child != nullptr) child->Finish(exit_code);
+}
+
+}  // namespace mlird

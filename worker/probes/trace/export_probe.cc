@@ -1,0 +1,59 @@
+// The probe behind TraceService.ExportStep. It skips the passes from a point on, rather than cut
+// the pipeline short, so it serves any command line, and the same dialects get loaded.
+
+#include <limits>
+
+#include "lib/wire/fields.h"
+#include "mlir/Pass/Pass.h"
+#include "mlird/v1/trace_service.pb.h"
+#include "worker/probes/trace/pass_tracker.h"
+
+namespace mlird {
+namespace {
+
+class ExportProbe : public PassTracker {
+ public:
+  ExportProbe(Child& child, v1::ExportPoint point) : child_(child), point_(std::move(point)) {}
+
+ private:
+  void RunStarting(PassFrame& run) override {
+    run.op->getContext()->registerActionHandler(
+        [this](llvm::function_ref<void()> perform, const mlir::tracing::Action& action) {
+          if (!llvm::isa<mlir::PassExecutionAction>(action) || !Skips(*FrameOfThread())) perform();
+        });
+  }
+
+  bool Skips(const PassFrame& frame) const {
+    return frame.position[0] != point_.part() || (frame.kind == PassFrame::Kind::kPass &&
+                                                  frame.pipeline_index >= point_.pipeline_index());
+  }
+
+  void RunFinished(PassFrame& run, bool succeeded) override {
+    if (run.position[0] != point_.part()) return;
+    if (succeeded) {
+      constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
+      v1::ExportStepResponse response;
+      llvm::raw_string_ostream stream(*response.mutable_module());
+      run.op->print(stream, mlir::OpPrintingFlags()
+                                .elideLargeElementsAttrs(kNoLimit)
+                                .elideLargeResourceString(kNoLimit)
+                                .skipRegions(false)
+                                .useLocalScope(false)
+                                .enableDebugInfo(point_.locations()));
+      const std::string rest = PipelineFrom(outline(), point_.pipeline_index());
+      response.set_pipeline(
+          ValidUtf8(rest.empty() ? run.op->getName().getStringRef().str() + "()" : rest));
+      child_.ReportExtension(response);
+    }
+    // What the driver would go on to print or check is that of half a pipeline.
+    child_.Finish(succeeded ? 0 : 1);
+  }
+
+  Child& child_;
+  const v1::ExportPoint point_;
+};
+
+const ProbeRegistration kRegistration(50, CreateIfAskedFor<ExportProbe, v1::ExportPoint>);
+
+}  // namespace
+}  // namespace mlird

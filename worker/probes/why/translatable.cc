@@ -1,0 +1,54 @@
+#include "worker/probes/why/translatable.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Target/LLVMIR/Dialect/All.h"
+#include "mlir/Target/LLVMIR/LLVMTranslationInterface.h"
+
+namespace mlird {
+
+TranslationCheck::TranslationCheck() { mlir::registerAllToLLVMIRTranslations(translated_); }
+
+bool TranslationCheck::IsHeadedForLlvm(mlir::Operation* root) {
+  const auto stop_at_body = [](mlir::LLVM::LLVMFuncOp function) {
+    return function.getBody().empty() ? mlir::WalkResult::skip() : mlir::WalkResult::interrupt();
+  };
+  return root->walk<mlir::WalkOrder::PreOrder>(stop_at_body).wasInterrupted();
+}
+
+bool TranslationCheck::HasTranslation(mlir::Operation* op) const {
+  mlir::Dialect* const dialect = op->getDialect();
+  if (dialect == nullptr) return false;
+  if (dialect->getNamespace() == "builtin") return llvm::isa<mlir::ModuleOp>(op);
+  // These two have a translation only for what holds or launches a kernel.
+  if (dialect->getNamespace() == "gpu" || dialect->getNamespace() == "spirv") {
+    return llvm::is_contained({"gpu.module", "gpu.binary", "gpu.launch_func"},
+                              op->getName().getStringRef());
+  }
+  return static_cast<bool>(translated_.getDialectAllocator(dialect->getNamespace())) ||
+         dialect->getRegisteredInterface<mlir::LLVMTranslationDialectInterface>() != nullptr;
+}
+
+bool TranslationCheck::HasNewUnboundReference(mlir::Operation* op) {
+  const size_t before = reported_.size();
+  reported_.insert_range(UnboundIn(mlir::LocationAttr(op->getLoc())));
+  reported_.insert_range(UnboundIn(op->getAttrDictionary()));
+  return reported_.size() > before;
+}
+
+TranslationCheck::References TranslationCheck::UnboundIn(mlir::Attribute attribute) {
+  if (const auto known = unbound_.find(attribute); known != unbound_.end()) return known->second;
+  References unbound;
+  attribute.walkImmediateSubElements(
+      [&](mlir::Attribute part) { unbound.insert_range(UnboundIn(part)); }, [](mlir::Type) {});
+  auto recursive = llvm::dyn_cast<mlir::LLVM::DIRecursiveTypeAttrInterface>(attribute);
+  if (recursive && recursive.getRecId()) {
+    if (recursive.getIsRecSelf()) {
+      unbound.insert(recursive.getRecId());
+    } else {
+      unbound.remove(recursive.getRecId());
+    }
+  }
+  return unbound_[attribute] = unbound;
+}
+
+}  // namespace mlird

@@ -1,0 +1,62 @@
+#ifndef MLIRD_WORKER_RUNTIME_CHILD_H_
+#define MLIRD_WORKER_RUNTIME_CHILD_H_
+
+#include <memory>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "lib/base/descriptor.h"
+#include "lib/wire/flight_record.h"
+#include "mlird/internal/child.pb.h"
+
+namespace mlird {
+
+class Seal;
+class VirtualFiles;
+
+// The process that runs one job, seen from inside. There is one, and it is never destroyed.
+// Thread-safe.
+class Child {
+ public:
+  // Of an input that cannot be read a second time, for a crash's reproducer.
+  static constexpr size_t kMaxCopiedInputBytes = size_t{64} << 20;
+
+  // Waits for the job, and gives the process the job's descriptors, files and environment. A job
+  // that is not open gets `seal`, if there is one. The server forks ahead, so with `seal_now` that
+  // costs the job no time.
+  static Child& Await(Descriptor channel, FlightRecord& record, const Seal* seal, bool seal_now);
+
+  const internal::ChildRequest& request() const { return request_; }
+  FlightRecord& flight_record() const { return record_; }
+
+  // What was reported before a crash or a kill still arrives. Blocks while the server is behind.
+  void Report(const internal::ChildEvent& event) ABSL_LOCKS_EXCLUDED(mutex_);
+  void ReportExtension(const google::protobuf::Message& message) ABSL_LOCKS_EXCLUDED(mutex_);
+
+  // Notes a drop-in's working directory, which the server knows only as a descriptor.
+  void RecordFolder();
+
+  // In a forked copy: cuts it off from the server and from the job's streams. Returns the file that
+  // gets what it prints.
+  Descriptor BecomeCopy();
+
+  // Ends the process without running destructors. Flush LLVM's streams first.
+  [[noreturn]] void Finish(int exit_code);
+
+ private:
+  Child(Descriptor channel, FlightRecord& record);
+
+  absl::Status TakeJob(Descriptor null_device, const Seal* late_seal);
+  absl::Status PlaceDescriptors(std::vector<Descriptor>& received);
+  void UseSentFiles(Descriptor bundle, Descriptor null_device);
+
+  Descriptor channel_;
+  FlightRecord& record_;
+  internal::ChildRequest request_;
+  std::unique_ptr<VirtualFiles> files_;
+  absl::Mutex mutex_;
+};
+
+}  // namespace mlird
+
+#endif  // MLIRD_WORKER_RUNTIME_CHILD_H_

@@ -1,0 +1,52 @@
+// The C library's calls that a crash report has to know of.
+
+#include <pthread.h>
+
+#include <memory>
+
+#include "lib/base/seam.h"
+#include "worker/runtime/fault_handlers.h"
+
+namespace mlird {
+namespace {
+
+struct ThreadStart {
+  void* (*function)(void*);
+  void* argument;
+  char handler_stack[WatchedThread::kStackBytes];
+};
+
+// A thread does not inherit a stack for signal handlers, and without one its stack overflow kills
+// the process before any handler runs.
+void* RunWatchedThread(void* argument) {
+  const std::unique_ptr<ThreadStart> start(static_cast<ThreadStart*>(argument));
+  const WatchedThread watched(start->handler_stack);
+  return start->function(start->argument);
+}
+
+}  // namespace
+
+int RealCreateThread(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
+                     void* argument) MLIRD_REAL("pthread_create");
+int WrapCreateThread(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
+                     void* argument) MLIRD_WRAP("pthread_create");
+int WrapCreateThread(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
+                     void* argument) {
+  ThreadStart* start = std::make_unique_for_overwrite<ThreadStart>().release();
+  start->function = function;
+  start->argument = argument;
+  const int error = RealCreateThread(thread, attributes, RunWatchedThread, start);
+  if (error != 0) delete start;
+  return error;
+}
+
+[[noreturn]] void RealAssertFail(const char* condition, const char* file, unsigned line,
+                                 const char* function) MLIRD_REAL("__assert_fail");
+[[noreturn]] void WrapAssertFail(const char* condition, const char* file, unsigned line,
+                                 const char* function) MLIRD_WRAP("__assert_fail");
+void WrapAssertFail(const char* condition, const char* file, unsigned line, const char* function) {
+  RecordFailure(Failure::kAssertion, {condition, ", in ", file});
+  RealAssertFail(condition, file, line, function);
+}
+
+}  // namespace mlird

@@ -1,0 +1,23 @@
+// The linker's --wrap reaches only the code that is linked with the seams. A shared library calls
+// through a table of imports instead, which can be changed at run time. So one build of the seams
+// serves a static MLIR, a shared one, a plugin, and a program that was not linked with them at all.
+// Thread-safe. Runs in a worker.
+
+#ifndef MLIRD_WORKER_RUNTIME_IMPORTS_H_
+#define MLIRD_WORKER_RUNTIME_IMPORTS_H_
+
+#include <string_view>
+
+namespace mlird {
+
+// Points the imports of every loaded object, but for the one that holds the seams, at the seams.
+// Call it again after loading another.
+void RedirectImports();
+
+// Whether the calls of the first seam whose symbol starts so come to it. They do not where a shared
+// library calls a function of its own directly.
+bool IsSeamReached(std::string_view symbol_start);
+
+}  // namespace mlird
+
+#endif  // MLIRD_WORKER_RUNTIME_IMPORTS_H_

@@ -1,0 +1,29 @@
+// mlird-translate-worker. It is a program of its own because mlir-translate and mlir-opt register
+// options of the same names.
+
+#include "mlir/InitAllTranslations.h"
+#include "mlir/Tools/mlir-translate/MlirTranslateMain.h"
+#include "worker/driver/serve.h"
+#include "worker/runtime/zygote.h"
+
+// MLIR's test libraries install no headers.
+namespace mlir {
+void registerTestRoundtripSPIRV();
+void registerTestRoundtripDebugSPIRV();
+void registerTestToLLVMIR();
+void registerTestFromLLVMIR();
+}  // namespace mlir
+
+int main(int argc, char** argv) {
+  mlir::registerAllTranslations();
+  mlir::registerTestRoundtripSPIRV();
+  mlir::registerTestRoundtripDebugSPIRV();
+  mlir::registerTestToLLVMIR();
+  mlir::registerTestFromLLVMIR();
+
+  const auto run = [](int count, char** words) {
+    return mlir::mlirTranslateMain(count, words, "MLIR Translation Testing Tool");
+  };
+  if (!mlird::IsStartedAsWorker()) return run(argc, argv).failed() ? 1 : 0;
+  mlird::ServeJobs({.translates = true}, run);
+}
