@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <cstdio>
-
 #include "absl/synchronization/mutex.h"
 #include "client/bazel/bazel_worker.h"
 #include "client/flags/command.h"
@@ -15,10 +13,11 @@ int Main(std::vector<std::string> arguments) {
   const bool is_worker = std::erase(arguments, kPersistentWorkerFlag) > 0;
   const absl::Status status = is_worker ? RunBazelWorker(arguments) : ExpandFlagFile(arguments);
   if (!status.ok()) {
-    PrintError(status, /*json=*/false);
+    Console().PrintError(status);
     return ExitCodeOf(status);
   }
-  return is_worker ? kExitOk : RunCommandLine(arguments);
+  Client client;
+  return is_worker ? kExitOk : RunCommandLine(arguments, {.client = client});
 }
 
 }  // namespace
@@ -28,6 +27,5 @@ int main(int argc, char** argv) {
   // Debian's abseil has this on, and it walks the stack for every lock that gRPC takes.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const int exit_code = mlird::Main({argv + 1, argv + argc});
-  fflush(nullptr);
   _exit(exit_code);  // gRPC's threads are still running.
 }

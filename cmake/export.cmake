@@ -21,13 +21,13 @@ endfunction()
 # The folders behind the client library become one archive, so that they are no part of the API.
 # Other people's libraries are passed on by name: a user who links gRPC too then has one copy of it.
 set(linked)
-mlird_collect_links(mlird::client_library)
+mlird_collect_links(mlird::compare)  # It links mlird::client_library.
 set(objects ${linked})
 list(FILTER objects INCLUDE REGEX "^mlird::")
 list(TRANSFORM objects REPLACE ".+" "$<TARGET_OBJECTS:\\0>")
 add_library(mlird_client STATIC ${objects})
 set_target_properties(mlird_client PROPERTIES LINKER_LANGUAGE CXX)
-add_dependencies(mlird_client mlird_client_library)
+add_dependencies(mlird_client mlird_compare)
 add_dependencies(product mlird_client)
 
 set(needed_libraries ${linked})

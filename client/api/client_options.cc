@@ -5,8 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
-#include "lib/base/files.h"
+#include "lib/base/encoding.h"
 #include "lib/base/network.h"
 #include "lib/base/process.h"
 #include "lib/base/units.h"
@@ -36,10 +35,9 @@ absl::StatusOr<ClientOptions> ClientOptions::FromEnvironment() {
   }
   if (const std::string path = Variable("MLIRD_TOKEN_FILE");
       options.token.empty() && !path.empty()) {
-    const absl::StatusOr<std::string> text = ReadFile(path, 4 * kKiB);
+    const absl::StatusOr<std::string> text = ReadTextFile(path, 4 * kKiB);
     if (!text.ok()) return BadVariable("MLIRD_TOKEN_FILE", text.status().message());
-    options.token =
-        std::string(absl::StripAsciiWhitespace(absl::StripPrefix(*text, "\xEF\xBB\xBF")));
+    options.token = std::string(absl::StripAsciiWhitespace(*text));
   }
   if (!std::ranges::all_of(options.token, absl::ascii_isgraph)) {
     return absl::InvalidArgumentError("the token has to be one word of ASCII, and nothing else");

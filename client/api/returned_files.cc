@@ -37,11 +37,12 @@ void AddOutputs(const v1::Job& job, const std::vector<std::string>& arguments,
 
 // Where to write `file` if it is `output`, or in that folder. It is spelled from the user's own
 // words, and does not lead through a link that the user did not name.
-std::optional<fs::path> PlaceIn(const NamedPath& output, const v1::File& file) {
-  const fs::path inner = Normal(file.name()).lexically_relative(Normal(output.path));
-  if (inner == "." && (output.MayBeFolder() || !file.is_folder())) return output.path;
+std::optional<fs::path> PlaceIn(const NamedPath& output, const v1::File& file,
+                                const fs::path& folder) {
+  fs::path place = folder / output.path;
+  const fs::path inner = Normal(folder / file.name()).lexically_relative(Normal(place));
+  if (inner == "." && (output.MayBeFolder() || !file.is_folder())) return place;
   if (!output.MayBeFolder() || inner.empty() || *inner.begin() == "..") return std::nullopt;
-  fs::path place = output.path;
   for (const fs::path& part : inner) {
     std::error_code error;
     place /= part;
@@ -64,7 +65,8 @@ absl::Status Write(const v1::File& file, const fs::path& place, bool make_folder
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> WriteReturnedFiles(const v1::Job& job,
-                                                            const v1::JobResult& result) {
+                                                            const v1::JobResult& result,
+                                                            const std::string& folder) {
   std::vector<std::string> unnamed;
   if (result.files().empty()) return unnamed;
   const std::vector<std::string> arguments = StockArguments(job);
@@ -74,10 +76,11 @@ absl::StatusOr<std::vector<std::string>> WriteReturnedFiles(const v1::Job& job,
 
   for (const v1::File& file : result.files()) {
     const auto output = std::ranges::find_if(outputs, [&](const NamedPath& named) {
-      return !file.name().empty() && !absl::StrContains(file.name(), '\0') && PlaceIn(named, file);
+      return !file.name().empty() && !absl::StrContains(file.name(), '\0') &&
+             PlaceIn(named, file, folder);
     });
     if (output != outputs.end()) {
-      MLIRD_RETURN_IF_ERROR(Write(file, *PlaceIn(*output, file), output->MayBeFolder()));
+      MLIRD_RETURN_IF_ERROR(Write(file, *PlaceIn(*output, file, folder), output->MayBeFolder()));
     } else if (!file.is_folder()) {
       unnamed.push_back(file.name());
     }

@@ -10,8 +10,6 @@
 
 #include "absl/synchronization/mutex.h"
 #include "client/flags/job_flags.h"
-#include "client/render/exit_codes.h"
-#include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
 
@@ -25,12 +23,13 @@ constexpr int kOutagesToGiveUp = 8;
 // From the last thread to the first.
 constexpr int kDoneSignal = SIGUSR1;
 
-absl::Status KeepFiles(const BatchEntry& entry, const v1::Job& job, v1::JobResult& result) {
-  MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(job, result));
+absl::Status KeepFiles(const BatchEntry& entry, const v1::Job& job, v1::JobResult& result,
+                       const Invocation& invocation) {
+  MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(job, result, invocation));
   if (!entry.output.empty() && result.outcome() == v1::OUTCOME_OK) {
     std::error_code ignored;  // The write fails too, and says why.
-    std::filesystem::create_directories(std::filesystem::path(entry.output).parent_path(), ignored);
-    MLIRD_RETURN_IF_ERROR(AsUsageError(WriteFileAtomically(entry.output, result.output())));
+    std::filesystem::create_directories((invocation.folder / entry.output).parent_path(), ignored);
+    MLIRD_RETURN_IF_ERROR(invocation.Save(entry.output, result.output()));
   }
   if (!entry.output.empty() || result.outcome() > v1::OUTCOME_FAILED) result.clear_output();
   return absl::OkStatus();
@@ -51,8 +50,8 @@ sigset_t AwaitedSignals() {
 
 class Batch {
  public:
-  Batch(BatchPlan plan, ClientOptions options)
-      : plan_(std::move(plan)), client_(std::move(options)), working_(plan_.window) {}
+  Batch(BatchPlan plan, const Invocation& invocation)
+      : plan_(std::move(plan)), invocation_(invocation), working_(plan_.window) {}
 
   absl::StatusOr<int> Run() {
     const sigset_t signals = AwaitedSignals();
@@ -64,7 +63,7 @@ class Batch {
         if (--working_ == 0) pthread_kill(first, kDoneSignal);
       });
     }
-    const bool shows_progress = isatty(STDERR_FILENO) != 0;
+    const bool shows_progress = isatty(invocation_.console.error) != 0;
     while (working_ > 0) {
       constexpr timespec kTick = {.tv_nsec = 100'000'000};
       const int number = sigtimedwait(&signals, nullptr, shows_progress ? &kTick : nullptr);
@@ -94,7 +93,7 @@ class Batch {
       const absl::Status outage = AwaitRoom();
       finished.skipped = !outage.ok();
       entry->error.Update(outage);
-      job = entry->error.ok() ? plan_.make_job(*entry, client_) : entry->error;
+      job = entry->error.ok() ? plan_.make_job(*entry) : entry->error;
       bytes = job.ok() ? job->ByteSizeLong() : 0;
       const absl::MutexLock window_lock(&report_mutex_);
       bytes_under_way_ += bytes;
@@ -113,9 +112,9 @@ class Batch {
   }
 
   absl::StatusOr<v1::JobResult> Compile(const BatchEntry& entry, const v1::Job& job) {
-    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, client_.Compile(job));
+    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, invocation_.client.Compile(job));
     const absl::ReaderMutexLock lock(&writing_mutex_);
-    MLIRD_RETURN_IF_ERROR(KeepFiles(entry, job, result));
+    MLIRD_RETURN_IF_ERROR(KeepFiles(entry, job, result, invocation_));
     return result;
   }
 
@@ -151,7 +150,7 @@ class Batch {
   }
 
   const BatchPlan plan_;
-  Client client_;
+  const Invocation& invocation_;
   std::atomic<int> working_;
 
   // Guards `plan_.entries`.
@@ -171,9 +170,9 @@ class Batch {
 
 }  // namespace
 
-absl::StatusOr<int> RunBatch(BatchPlan plan) {
-  MLIRD_ASSIGN_OR_RETURN(ClientOptions options, ClientOptions::FromEnvironment());
-  return Batch(std::move(plan), std::move(options)).Run();
+absl::StatusOr<int> RunBatch(BatchPlan plan, const Invocation& invocation) {
+  MLIRD_RETURN_IF_ERROR(ClientOptions::FromEnvironment().status());  // Once, not for each job.
+  return Batch(std::move(plan), invocation).Run();
 }
 
 }  // namespace mlird

@@ -14,14 +14,14 @@
 
 #include "client/batch/entry.h"
 #include "client/batch/report.h"
-#include "mlird/client.h"
+#include "client/flags/command.h"
 
 namespace mlird {
 
 struct BatchPlan {
   std::unique_ptr<EntrySource> entries;
   // Called on many threads at once.
-  std::function<absl::StatusOr<v1::Job>(const BatchEntry&, Client&)> make_job;
+  std::function<absl::StatusOr<v1::Job>(const BatchEntry&)> make_job;
   std::vector<std::unique_ptr<BatchReport>> reports;
   // How many jobs may be under way at once.
   int window = 1;
@@ -29,7 +29,7 @@ struct BatchPlan {
 
 // Returns the exit code. On SIGINT, SIGTERM or SIGHUP, it finishes the reports with the jobs that
 // are done, and the process dies of that signal. Call it before the process has other threads.
-absl::StatusOr<int> RunBatch(BatchPlan plan);
+absl::StatusOr<int> RunBatch(BatchPlan plan, const Invocation& invocation);
 
 }  // namespace mlird
 

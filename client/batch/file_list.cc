@@ -52,16 +52,18 @@ fs::path Absolute(const fs::path& path) {
 }
 
 // What an earlier run left in `output_folder` is not input.
-absl::Status AddFolder(const std::string& folder, const std::string& output_folder,
-                       std::vector<ListedFile>& files) {
+absl::Status AddFolder(const fs::path& here, const std::string& folder,
+                       const std::string& output_folder, std::vector<ListedFile>& files) {
   std::set<std::string> found;
   std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+  for (fs::recursive_directory_iterator entry(here / folder, error), end; !error && entry != end;
        entry.increment(error)) {
     std::error_code ignored;
     if (!entry->is_directory(ignored)) {
-      if (HasMlirExtension(entry->path())) found.insert(entry->path());
-    } else if (fs::equivalent(entry->path(), output_folder, ignored)) {
+      if (HasMlirExtension(entry->path()))
+        found.insert(folder / entry->path().lexically_relative(here / folder));
+    } else if (!output_folder.empty() &&
+               fs::equivalent(entry->path(), here / output_folder, ignored)) {
       entry.disable_recursion_pending();
     }
   }
@@ -74,28 +76,29 @@ absl::Status AddFolder(const std::string& folder, const std::string& output_fold
   return absl::OkStatus();
 }
 
-fs::path CommonFolder(const std::vector<std::string>& paths) {
-  fs::path common = Absolute(paths.front());
-  for (const std::string& path : paths) {
-    const fs::path folder = IsFolder(path) ? Absolute(path) : Absolute(path).parent_path();
+fs::path CommonFolder(const fs::path& here, const std::vector<std::string>& paths) {
+  fs::path common = Absolute(here / paths.front());
+  for (const std::string& name : paths) {
+    const fs::path path = Absolute(here / name);
+    const fs::path folder = IsFolder(here / name) ? path : path.parent_path();
     while (std::ranges::mismatch(common, folder).in1 != common.end()) common = common.parent_path();
   }
   return common;
 }
 
-absl::Status NameOutputs(const fs::path& from, const fs::path& to, v1::Emit emit,
-                         std::vector<ListedFile>& files) {
+absl::Status NameOutputs(const fs::path& here, const fs::path& from, const fs::path& to,
+                         v1::Emit emit, std::vector<ListedFile>& files) {
   std::map<std::string, std::string> input_of;
   for (ListedFile& file : files) {
-    const fs::path input = Absolute(file.input);
+    const fs::path input = Absolute(here / file.input);
     file.output = to / input.lexically_relative(from).replace_extension(ExtensionOf(emit));
     std::error_code ignored;
-    if (fs::equivalent(file.input, file.output, ignored)) {
+    if (fs::equivalent(here / file.input, here / file.output, ignored)) {
       return absl::InvalidArgumentError(absl::StrCat(
           "the result of '", file.input, "' would replace it; give another --output-dir"));
     }
     const std::string& first = input_of.try_emplace(file.output, file.input).first->second;
-    if (Absolute(first) != input) {
+    if (Absolute(here / first) != input) {
       return absl::InvalidArgumentError(absl::StrCat("'", first, "' and '", file.input,
                                                      "' would both be written to '", file.output,
                                                      "'; name their outputs in a manifest"));
@@ -108,7 +111,8 @@ absl::Status NameOutputs(const fs::path& from, const fs::path& to, v1::Emit emit
 
 bool LooksLikeMlir(const std::string& path) { return HasMlirExtension(path) || IsFolder(path); }
 
-absl::StatusOr<std::unique_ptr<EntrySource>> ListFiles(const std::vector<std::string>& paths,
+absl::StatusOr<std::unique_ptr<EntrySource>> ListFiles(const std::string& here,
+                                                       const std::vector<std::string>& paths,
                                                        const std::string& output_folder,
                                                        v1::Emit emit) {
   std::vector<ListedFile> files;
@@ -116,14 +120,14 @@ absl::StatusOr<std::unique_ptr<EntrySource>> ListFiles(const std::vector<std::st
     if (path == "-" || path.empty()) {
       return absl::InvalidArgumentError(absl::StrCat("'", path, "' is not the name of a file"));
     }
-    if (IsFolder(path)) {
-      MLIRD_RETURN_IF_ERROR(AddFolder(path, output_folder, files));
+    if (IsFolder(fs::path(here) / path)) {
+      MLIRD_RETURN_IF_ERROR(AddFolder(here, path, output_folder, files));
     } else {
       files.push_back({.input = path});
     }
   }
   if (!output_folder.empty()) {
-    MLIRD_RETURN_IF_ERROR(NameOutputs(CommonFolder(paths), output_folder, emit, files));
+    MLIRD_RETURN_IF_ERROR(NameOutputs(here, CommonFolder(here, paths), output_folder, emit, files));
   }
   return std::make_unique<FileList>(std::move(files));
 }

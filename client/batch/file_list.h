@@ -15,8 +15,9 @@ bool LooksLikeMlir(const std::string& path);
 
 // A job for each of `paths`, and for each .mlir and .mlirbc file below those that are folders.
 // Unless `output_folder` is empty, the results are laid out in it as the inputs are below the
-// deepest folder that holds all of `paths`.
-absl::StatusOr<std::unique_ptr<EntrySource>> ListFiles(const std::vector<std::string>& paths,
+// deepest folder that holds all of `paths`. Relative names are in the folder `here`.
+absl::StatusOr<std::unique_ptr<EntrySource>> ListFiles(const std::string& here,
+                                                       const std::vector<std::string>& paths,
                                                        const std::string& output_folder,
                                                        v1::Emit emit);
 

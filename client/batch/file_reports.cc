@@ -55,7 +55,7 @@ Json ToJson(const Tally& tally) {
 
 class JsonReport : public BatchReport {
  public:
-  explicit JsonReport(Spool spool) : spool_(std::move(spool)) {}
+  JsonReport(const Console& console, Spool spool) : console_(console), spool_(std::move(spool)) {}
 
   void Add(const FinishedJob& job, bool /*is_new*/) override {
     Json json = {{"name", ValidUtf8(job.name)}};
@@ -69,12 +69,13 @@ class JsonReport : public BatchReport {
   }
 
   absl::Status Finish(const Tally& tally) override {
-    MLIRD_RETURN_IF_ERROR(Print("{\"jobs\": ["));
-    MLIRD_RETURN_IF_ERROR(spool_.WriteTo(STDOUT_FILENO, ","));
-    return Print(absl::StrCat("\n], \"summary\": ", ToJson(tally).dump(2), "}\n"));
+    MLIRD_RETURN_IF_ERROR(console_.Print("{\"jobs\": ["));
+    MLIRD_RETURN_IF_ERROR(spool_.WriteTo(console_.output, ","));
+    return console_.Print(absl::StrCat("\n], \"summary\": ", ToJson(tally).dump(2), "}\n"));
   }
 
  private:
+  const Console console_;
   Spool spool_;
 };
 
@@ -144,9 +145,9 @@ class JunitReport : public BatchReport {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<BatchReport>> MakeJsonReport() {
+absl::StatusOr<std::unique_ptr<BatchReport>> MakeJsonReport(const Console& console) {
   MLIRD_ASSIGN_OR_RETURN(Spool spool, Spool::Create());
-  return std::make_unique<JsonReport>(std::move(spool));
+  return std::make_unique<JsonReport>(console, std::move(spool));
 }
 
 absl::StatusOr<std::unique_ptr<BatchReport>> MakeJunitReport(const std::string& path) {

@@ -13,7 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "client/flags/emit_flags.h"
-#include "client/render/output.h"
+#include "lib/base/encoding.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -58,7 +58,8 @@ absl::Status CheckForm(const BatchEntry& entry) {
 
 class Manifest : public EntrySource {
  public:
-  Manifest(std::string name, FILE* file) : name_(std::move(name)), file_(file) {}
+  Manifest(std::string name, FILE* file, const Console& console)
+      : name_(std::move(name)), file_(file), console_(console) {}
   Manifest(const Manifest&) = delete;
   ~Manifest() override { fclose(file_); }
 
@@ -106,7 +107,7 @@ class Manifest : public EntrySource {
   absl::StatusOr<std::string> ReadRecord() {
     std::string text;
     MLIRD_ASSIGN_OR_RETURN(bool more, AppendLine(text));
-    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    text = std::string(WithoutByteOrderMark(text));
     if (absl::StripAsciiWhitespace(text) == "{") {
       const std::string closing = text.substr(0, text.find('{')) + "}";
       for (size_t last = 0; more && text.compare(last, closing.size(), closing) != 0;) {
@@ -174,15 +175,17 @@ class Manifest : public EntrySource {
     // It may be a slip, or a note for some other program.
     const std::string shown = OneLine(key, 60);
     if (unknown_keys_.size() < kMaxWarnings && unknown_keys_.insert(shown).second) {
-      PrintToError(absl::StrCat("mlird: warning: ", OneLine(place_), ": \"", shown,
-                                "\" is ignored; the keys are input, pipeline, flags, command, "
-                                "output, emit and name\n"));
+      console_.PrintToError(
+          absl::StrCat("mlird: warning: ", OneLine(place_), ": \"", shown,
+                       "\" is ignored; the keys are input, pipeline, flags, command, "
+                       "output, emit and name\n"));
     }
     return absl::OkStatus();
   }
 
   const std::string name_;
   FILE* const file_;
+  const Console console_;
   uint64_t line_number_ = 0;
   bool ended_ = false;
   // FILE:LINE of the record at hand.
@@ -193,13 +196,14 @@ class Manifest : public EntrySource {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<EntrySource>> OpenManifest(const std::string& path) {
-  if (path == "-") return std::make_unique<Manifest>("<stdin>", stdin);
-  FILE* file = fopen(path.c_str(), "re");
+absl::StatusOr<std::unique_ptr<EntrySource>> OpenManifest(const std::string& path,
+                                                          const Invocation& invocation) {
+  FILE* file = path == "-" ? fdopen(dup(invocation.console.input), "r")
+                           : fopen((invocation.folder / path).c_str(), "re");
   if (file == nullptr) {
     return absl::InvalidArgumentError(absl::StrCat("cannot read '", path, "': ", strerror(errno)));
   }
-  return std::make_unique<Manifest>(path, file);
+  return std::make_unique<Manifest>(path == "-" ? "<stdin>" : path, file, invocation.console);
 }
 
 }  // namespace mlird

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/batch/tally.h"
+#include "client/render/output.h"
 
 namespace mlird {
 
@@ -28,10 +29,11 @@ class BatchReport {
 
 // Messages on standard error as they come, a progress bar there if `with_bar`, and a summary on
 // standard output.
-std::unique_ptr<BatchReport> MakeTextReport(bool with_bar, std::optional<uint64_t> expected_jobs);
+std::unique_ptr<BatchReport> MakeTextReport(const Console& console, bool with_bar,
+                                            std::optional<uint64_t> expected_jobs);
 
 // One JSON object on standard output, at the end.
-absl::StatusOr<std::unique_ptr<BatchReport>> MakeJsonReport();
+absl::StatusOr<std::unique_ptr<BatchReport>> MakeJsonReport(const Console& console);
 
 // Empties the file at once, so that a bad path shows before the jobs run, and no earlier report is
 // taken for this one.

@@ -1,5 +1,4 @@
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -7,7 +6,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/batch/report.h"
-#include "client/render/output.h"
 #include "client/render/result.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -46,15 +44,15 @@ std::string Examples(const JobGroup& group) {
   return text;
 }
 
-size_t TerminalWidth() {
+size_t TerminalWidth(int fd) {
   winsize size = {};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 class TextReport : public BatchReport {
  public:
-  TextReport(bool with_bar, std::optional<uint64_t> expected_jobs)
-      : with_bar_(with_bar), expected_jobs_(expected_jobs.value_or(0)) {}
+  TextReport(const Console& console, bool with_bar, std::optional<uint64_t> expected_jobs)
+      : console_(console), with_bar_(with_bar), expected_jobs_(expected_jobs.value_or(0)) {}
 
   void Add(const FinishedJob& job, bool is_new) override {
     if (job.skipped) return;
@@ -63,7 +61,7 @@ class TextReport : public BatchReport {
         std::exchange(last_outage_, job.result.status()) == job.result.status()) {
       return;
     }
-    const Painter paint = Painter::ForError();
+    const Painter paint = console_.ErrorPainter();
     std::string text =
         job.result.ok() && is_new ? RenderJobMessages(*job.result, paint) : job.Reason();
     if (!text.empty() && !text.ends_with('\n')) text += '\n';
@@ -71,7 +69,7 @@ class TextReport : public BatchReport {
       text = absl::StrCat(paint(Color::kRed, Words(job.outcome()) + ": "), OneLine(job.name),
                           job.result.ok() && is_new ? "\n" : ": ", text);
     }
-    if (!text.empty()) PrintToError(with_bar_ ? kClearLine + text : text);
+    if (!text.empty()) console_.PrintToError(with_bar_ ? kClearLine + text : text);
   }
 
   void ShowProgress(const Tally& tally) override {
@@ -89,12 +87,12 @@ class TextReport : public BatchReport {
       }
     }
     absl::StrAppend(&line, "  ", Counts(tally));
-    PrintToError(kClearLine + line.substr(0, TerminalWidth() - 1));
+    console_.PrintToError(kClearLine + line.substr(0, TerminalWidth(console_.error) - 1));
   }
 
   absl::Status Finish(const Tally& tally) override {
-    if (with_bar_) PrintToError(kClearLine);
-    const Painter paint = Painter::ForOutput();
+    if (with_bar_) console_.PrintToError(kClearLine);
+    const Painter paint = console_.OutputPainter();
     std::string text;
     for (const v1::Outcome outcome : {v1::OUTCOME_FAILED, v1::OUTCOME_UNSPECIFIED}) {
       const JobGroup& group = tally.with(outcome);
@@ -120,10 +118,12 @@ class TextReport : public BatchReport {
     }
     const std::string last = absl::StrCat(Jobs(tally.total()), " in ",
                                           FormatElapsed(tally.elapsed()), ": ", Counts(tally));
-    return Print(text + paint(tally.exit_code() == 0 ? Color::kGreen : Color::kRed, last) + "\n");
+    return console_.Print(text + paint(tally.exit_code() == 0 ? Color::kGreen : Color::kRed, last) +
+                          "\n");
   }
 
  private:
+  const Console console_;
   const bool with_bar_;
   const uint64_t expected_jobs_;
   absl::Status last_outage_;
@@ -131,8 +131,9 @@ class TextReport : public BatchReport {
 
 }  // namespace
 
-std::unique_ptr<BatchReport> MakeTextReport(bool with_bar, std::optional<uint64_t> expected_jobs) {
-  return std::make_unique<TextReport>(with_bar, expected_jobs);
+std::unique_ptr<BatchReport> MakeTextReport(const Console& console, bool with_bar,
+                                            std::optional<uint64_t> expected_jobs) {
+  return std::make_unique<TextReport>(console, with_bar, expected_jobs);
 }
 
 }  // namespace mlird

@@ -1,9 +1,7 @@
 // `mlird` as Bazel starts it.
 //
 // A request is the command line of a `mlird compile`, and runs that very command on a thread of its
-// own, so that an action does the same with and without a worker. A process has only one working
-// folder and one standard error, so the threads take turns with those. A thread gives up its turn
-// while the server has its job, which is nearly all of the time.
+// own, so that an action does the same with and without a worker.
 
 #ifndef MLIRD_CLIENT_BAZEL_BAZEL_WORKER_H_
 #define MLIRD_CLIENT_BAZEL_BAZEL_WORKER_H_

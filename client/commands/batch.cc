@@ -46,32 +46,33 @@ class BatchCommand : public Command {
       return absl::InvalidArgumentError(
           R"(a stock command goes in a manifest, as {"command": ["mlir-opt", ...]})");
     }
-    stock_flags_ = invocation.stock_flags;
     if (pipeline_) {
-      MLIRD_ASSIGN_OR_RETURN(pipeline_, ReadPipelineArgument(*pipeline_));
+      MLIRD_ASSIGN_OR_RETURN(pipeline_, ReadPipelineArgument(*pipeline_, invocation));
     }
-    BatchPlan plan = {.make_job = std::bind_front(&BatchCommand::MakeJob, this),
+    BatchPlan plan = {.make_job = std::bind_front(&BatchCommand::MakeJob, this, invocation),
                       .window = static_cast<int>(window_)};
-    MLIRD_ASSIGN_OR_RETURN(plan.entries, OpenEntries());
+    MLIRD_ASSIGN_OR_RETURN(plan.entries, OpenEntries(invocation));
     if (invocation.json) {
-      MLIRD_ASSIGN_OR_RETURN(plan.reports.emplace_back(), MakeJsonReport());
+      MLIRD_ASSIGN_OR_RETURN(plan.reports.emplace_back(), MakeJsonReport(invocation.console));
     } else {
-      const bool with_bar = isatty(STDERR_FILENO) != 0 && GetEnvironment("TERM") != "dumb";
-      plan.reports.push_back(
-          MakeTextReport(with_bar, with_bar ? plan.entries->Count() : std::nullopt));
+      const bool with_bar =
+          isatty(invocation.console.error) != 0 && GetEnvironment("TERM") != "dumb";
+      plan.reports.push_back(MakeTextReport(invocation.console, with_bar,
+                                            with_bar ? plan.entries->Count() : std::nullopt));
     }
     if (!junit_.empty()) {
-      MLIRD_ASSIGN_OR_RETURN(plan.reports.emplace_back(), MakeJunitReport(junit_));
+      MLIRD_ASSIGN_OR_RETURN(plan.reports.emplace_back(),
+                             MakeJunitReport(invocation.folder / junit_));
     }
-    return RunBatch(std::move(plan));
+    return RunBatch(std::move(plan), invocation);
   }
 
  private:
-  absl::StatusOr<std::unique_ptr<EntrySource>> OpenEntries() const {
+  absl::StatusOr<std::unique_ptr<EntrySource>> OpenEntries(const Invocation& invocation) const {
     if (pipeline_ && !paths_.empty() && std::ranges::none_of(paths_, LooksLikeManifest)) {
-      return ListFiles(paths_, output_folder_, emit_flags_.emit());
+      return ListFiles(invocation.folder, paths_, output_folder_, emit_flags_.emit());
     }
-    if (paths_.size() != 1 || LooksLikeMlir(paths_[0])) {
+    if (paths_.size() != 1 || LooksLikeMlir(invocation.folder / paths_[0])) {
       return absl::InvalidArgumentError(
           "give either one manifest, or MLIR files and folders with -p PIPELINE");
     }
@@ -79,30 +80,32 @@ class BatchCommand : public Command {
       return absl::InvalidArgumentError(
           "--output-dir is for files with -p; in a manifest, each line has its own \"output\"");
     }
-    return OpenManifest(paths_[0]);
+    return OpenManifest(paths_[0], invocation);
   }
 
-  absl::StatusOr<v1::Job> ReadJob(const BatchEntry& entry, bool open) const {
+  absl::StatusOr<v1::Job> ReadJob(const Invocation& invocation, const BatchEntry& entry,
+                                  bool open) const {
     if (!entry.command.empty()) {
-      return open ? MakeOpenCommandJob(entry.command) : MakeSealedCommandJob(entry.command);
+      return open ? MakeOpenCommandJob(entry.command, invocation.folder)
+                  : MakeSealedCommandJob(entry.command, invocation.folder);
     }
     std::string pipeline = pipeline_.value_or("any()");
     if (entry.pipeline) {
-      MLIRD_ASSIGN_OR_RETURN(pipeline, ReadPipelineArgument(*entry.pipeline));
+      MLIRD_ASSIGN_OR_RETURN(pipeline, ReadPipelineArgument(*entry.pipeline, invocation));
     }
-    std::vector<std::string> flags = stock_flags_;
+    std::vector<std::string> flags = invocation.stock_flags;
     flags.insert(flags.end(), entry.flags.begin(), entry.flags.end());
-    return MakePipelineJob(entry.input, pipeline, flags);
+    return MakePipelineJob(entry.input, pipeline, flags, invocation.folder);
   }
 
-  absl::StatusOr<v1::Job> MakeJob(const BatchEntry& entry, Client& client) const {
+  absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation, const BatchEntry& entry) const {
     bool open = false;
     if (!entry.command.empty()) {
-      MLIRD_ASSIGN_OR_RETURN(open, client.AllowsOpenJobs());
+      MLIRD_ASSIGN_OR_RETURN(open, invocation.client.AllowsOpenJobs());
     }
-    absl::StatusOr<v1::Job> job = ReadJob(entry, open);
+    absl::StatusOr<v1::Job> job = ReadJob(invocation, entry, open);
     if (!job.ok()) return AsUsageError(job.status());
-    MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(*job));
+    MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(*job, invocation.folder));
     emit_flags_.ApplyTo(*job);
     if (entry.emit) job->set_emit(*entry.emit);
     return job;
@@ -110,7 +113,6 @@ class BatchCommand : public Command {
 
   std::vector<std::string> paths_;
   std::optional<std::string> pipeline_;
-  std::vector<std::string> stock_flags_;
   std::string output_folder_;
   std::string junit_;
   int64_t window_ = std::clamp<int64_t>(2L * std::thread::hardware_concurrency(), 16, kMaxWindow);

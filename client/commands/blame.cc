@@ -3,7 +3,6 @@
 #include "absl/strings/str_join.h"
 #include "client/flags/job_flags.h"
 #include "client/render/diagnostic.h"
-#include "client/render/output.h"
 #include "client/render/result.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
@@ -82,21 +81,21 @@ class BlameCommand : public Command {
           op_name_.empty() ? "no op is named" : absl::StrCat("'", op_name_, "' lacks its dialect"),
           "; write a full name, such as --op memref.alloc or --op func.return"));
     }
-    Client client;
     v1::BlameRequest request;
-    MLIRD_ASSIGN_OR_RETURN(*request.mutable_job(), job_flags_.MakeJob(invocation, client));
+    MLIRD_ASSIGN_OR_RETURN(*request.mutable_job(), job_flags_.MakeJob(invocation));
     request.mutable_options()->set_op_name(ValidUtf8(op_name_));
-    MLIRD_ASSIGN_OR_RETURN(v1::BlameResponse response, Blame(client, request));
-    MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(request.job(), response.result()));
+    MLIRD_ASSIGN_OR_RETURN(v1::BlameResponse response, Blame(invocation.client, request));
+    MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(request.job(), response.result(), invocation));
     response.mutable_result()->clear_output();
     if (invocation.json) {
-      MLIRD_RETURN_IF_ERROR(PrintJson(response));
+      MLIRD_RETURN_IF_ERROR(invocation.console.PrintJson(response));
     } else {
       if (response.has_output_count() || response.input_count() > 0 ||
           !response.entries().empty()) {
-        MLIRD_RETURN_IF_ERROR(Print(RenderBlame(op_name_, response, Painter::ForOutput())));
+        MLIRD_RETURN_IF_ERROR(invocation.console.Print(
+            RenderBlame(op_name_, response, invocation.console.OutputPainter())));
       }
-      PrintJobMessages(response.result());
+      PrintJobMessages(response.result(), invocation.console);
     }
     return ExitCodeOf(response.result());
   }

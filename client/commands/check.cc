@@ -1,12 +1,11 @@
+#include "client/api/job_files.h"
 #include "client/flags/job_flags.h"
 #include "client/flags/job_settings.h"
 #include "client/render/exit_codes.h"
-#include "client/render/output.h"
 #include "client/render/result.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/wire/fields.h"
-#include "mlird/jobs.h"
 #include "mlird/pipelines.h"
 
 namespace mlird {
@@ -29,32 +28,33 @@ class CheckCommand : public Command {
           "no pipeline is given; write 'mlird check -p PIPELINE [FILE]'");
     }
     MLIRD_ASSIGN_OR_RETURN(v1::Job job, MakeJob(invocation));
-    Client client;
     MLIRD_ASSIGN_OR_RETURN(const v1::CheckPipelineResponse answer,
-                           CheckPipeline(client, std::move(job)));
+                           CheckPipeline(invocation.client, std::move(job)));
     if (invocation.json) {
-      MLIRD_RETURN_IF_ERROR(PrintJson(answer));
+      MLIRD_RETURN_IF_ERROR(invocation.console.PrintJson(answer));
     } else {
-      PrintJobMessages(answer.result());
+      PrintJobMessages(answer.result(), invocation.console);
       if (!answer.pipeline().empty())
-        MLIRD_RETURN_IF_ERROR(Print(ForTerminal(answer.pipeline()) + "\n"));
+        MLIRD_RETURN_IF_ERROR(invocation.console.Print(ForTerminal(answer.pipeline()) + "\n"));
     }
     return ExitCodeOf(answer.result());
   }
 
  private:
   absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation) const {
-    MLIRD_ASSIGN_OR_RETURN(const std::string pipeline, ReadPipelineArgument(*pipeline_));
+    MLIRD_ASSIGN_OR_RETURN(const std::string pipeline,
+                           ReadPipelineArgument(*pipeline_, invocation));
     v1::Job job;
     if (file_) {
-      absl::StatusOr<v1::Job> read = MakePipelineJob(*file_, pipeline, invocation.stock_flags);
+      absl::StatusOr<v1::Job> read = ReadPipelineJob(*file_, pipeline, invocation.stock_flags,
+                                                     invocation.folder, invocation.console.input);
       MLIRD_RETURN_IF_ERROR(AsUsageError(read.status()));
       job = *std::move(read);
     } else {
       job.set_pipeline(ValidUtf8(pipeline));
       for (const std::string& flag : invocation.stock_flags) job.add_flags(ValidUtf8(flag));
     }
-    MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(job));
+    MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(job, invocation.folder));
     return job;
   }
 

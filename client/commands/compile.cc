@@ -4,11 +4,8 @@
 #include "client/commands/depfile.h"
 #include "client/flags/emit_flags.h"
 #include "client/flags/job_flags.h"
-#include "client/flags/job_host.h"
 #include "client/render/exit_codes.h"
-#include "client/render/output.h"
 #include "client/render/result.h"
-#include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/report/crash_text.h"
@@ -31,51 +28,49 @@ class CompileCommand : public Command {
   absl::StatusOr<int> Run(const Invocation& invocation) override {
     const v1::Emit emit = emit_flags_.emit();
     const bool is_binary = emit == v1::EMIT_BYTECODE || emit == v1::EMIT_BC || emit == v1::EMIT_OBJ;
-    const bool to_terminal = output_ == "-" && !invocation.json && isatty(STDOUT_FILENO) != 0;
+    const bool to_terminal =
+        output_ == "-" && !invocation.json && isatty(invocation.console.output) != 0;
     if (is_binary && to_terminal) {
       return absl::InvalidArgumentError("--emit=" + emit_flags_.form() +
                                         " is not text; give -o FILE");
     }
 
-    Client client;
-    MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.MakeJob(invocation, client, depfile_.wanted()));
+    MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.MakeJob(invocation, depfile_.wanted()));
     emit_flags_.ApplyTo(job);
     job.set_reproduce_failure(!reproducer_.empty());
-    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, invocation.host != nullptr
-                                                     ? invocation.host->Compile(job)
-                                                     : CompileOnce(client, job));
+    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, invocation.shares_client
+                                                     ? invocation.client.Compile(job)
+                                                     : CompileOnce(invocation.client, job));
 
-    if (!invocation.json) PrintJobMessages(result);
-    MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(job, result));
+    if (!invocation.json) PrintJobMessages(result, invocation.console);
+    MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(job, result, invocation));
     if (result.crash().reproducer().command_size() > 0) {
-      MLIRD_RETURN_IF_ERROR(KeepReproducer(result.crash().reproducer(), invocation.json));
+      MLIRD_RETURN_IF_ERROR(KeepReproducer(result.crash().reproducer(), invocation));
     }
     if (result.outcome() == v1::OUTCOME_OK) {
-      MLIRD_RETURN_IF_ERROR(depfile_.Write(job, output_, job_flags_.PipelineFile()));
+      MLIRD_RETURN_IF_ERROR(depfile_.Write(job, output_, job_flags_.PipelineFile(), invocation));
     }
     if (output_ != "-" && result.outcome() == v1::OUTCOME_OK) {
-      MLIRD_RETURN_IF_ERROR(AsUsageError(WriteFileAtomically(output_, result.output())));
+      MLIRD_RETURN_IF_ERROR(invocation.Save(output_, result.output()));
     }
     // What a job printed before it died is no result.
     if (output_ != "-" || result.outcome() > v1::OUTCOME_FAILED) result.clear_output();
-    if (invocation.json) {
-      MLIRD_RETURN_IF_ERROR(PrintJson(result));
-    } else {
-      MLIRD_RETURN_IF_ERROR(PrintContents(result.output()));
-    }
+    MLIRD_RETURN_IF_ERROR(invocation.json ? invocation.console.PrintJson(result)
+                                          : invocation.console.PrintContents(result.output()));
     return ExitCodeOf(result);
   }
 
  private:
-  absl::Status KeepReproducer(const v1::Reproducer& reproducer, bool quietly) const {
+  absl::Status KeepReproducer(const v1::Reproducer& reproducer,
+                              const Invocation& invocation) const {
     if (!reproducer_.empty()) {
-      MLIRD_RETURN_IF_ERROR(AsUsageError(WriteFileAtomically(reproducer_, reproducer.contents())));
+      MLIRD_RETURN_IF_ERROR(invocation.Save(reproducer_, reproducer.contents()));
     }
-    if (quietly) return absl::OkStatus();
-    PrintToError(reproducer_.empty()
-                     ? "mlird: note: --reproducer FILE saves the reproducer\n"
-                     : ForTerminal("mlird: wrote the reproducer; to replay it, run\n  " +
-                                   ReplayCommand(reproducer, reproducer_) + "\n"));
+    if (invocation.json) return absl::OkStatus();
+    invocation.console.PrintToError(
+        reproducer_.empty() ? "mlird: note: --reproducer FILE saves the reproducer\n"
+                            : ForTerminal("mlird: wrote the reproducer; to replay it, run\n  " +
+                                          ReplayCommand(reproducer, reproducer_) + "\n"));
     return absl::OkStatus();
   }
 

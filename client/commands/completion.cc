@@ -6,7 +6,6 @@
 #include "absl/strings/str_replace.h"
 #include "client/flags/command.h"
 #include "client/render/exit_codes.h"
-#include "client/render/output.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "nlohmann/json.hpp"
@@ -114,7 +113,8 @@ class CompletionCommand : public Command {
     const std::string script = Script(shell_ == "bash" ? kBash : kZsh);
     nlohmann::json object;
     object["script"] = script;
-    MLIRD_RETURN_IF_ERROR(Print(invocation.json ? object.dump(1) + "\n" : script));
+    MLIRD_RETURN_IF_ERROR(
+        invocation.console.Print(invocation.json ? object.dump(1) + "\n" : script));
     return kExitOk;
   }
 

@@ -3,9 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/flags/command.h"
 #include "client/render/exit_codes.h"
-#include "client/render/output.h"
 #include "client/render/stored_crash.h"
-#include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 
@@ -28,12 +26,10 @@ class CrashesCommand : public Command {
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
     MLIRD_RETURN_IF_ERROR(CheckUsage());
-    json_ = invocation.json;
-    Client client;
-    const absl::Status status = action_ == "list"     ? List(client)
-                                : action_ == "replay" ? Replay(client)
-                                : action_ == "rm"     ? Remove(client)
-                                                      : ShowOrExport(client);
+    const absl::Status status = action_ == "list"     ? List(invocation)
+                                : action_ == "replay" ? Replay(invocation)
+                                : action_ == "rm"     ? Remove(invocation)
+                                                      : ShowOrExport(invocation);
     MLIRD_RETURN_IF_ERROR(absl::IsNotFound(status) ? AsUsageError(status) : status);
     return kExitOk;
   }
@@ -61,44 +57,46 @@ class CrashesCommand : public Command {
     return mistake.empty() ? absl::OkStatus() : absl::InvalidArgumentError(mistake);
   }
 
-  absl::Status List(Client& client) const {
-    MLIRD_ASSIGN_OR_RETURN(const v1::ListCrashesResponse list, ListCrashes(client));
-    return json_ ? PrintJson(list) : Print(RenderCrashList(list));
+  absl::Status List(const Invocation& invocation) const {
+    MLIRD_ASSIGN_OR_RETURN(const v1::ListCrashesResponse list, ListCrashes(invocation.client));
+    return invocation.Answer(list, RenderCrashList(list));
   }
 
-  absl::Status ShowOrExport(Client& client) const {
-    MLIRD_ASSIGN_OR_RETURN(const v1::StoredCrash stored, GetCrash(client, ids_[0]));
+  absl::Status ShowOrExport(const Invocation& invocation) const {
+    MLIRD_ASSIGN_OR_RETURN(const v1::StoredCrash stored, GetCrash(invocation.client, ids_[0]));
     if (!reproducer_.empty()) {
       if (stored.reproducer_bytes() == 0) {
         return absl::FailedPreconditionError("crash " + stored.id() + " has no stored reproducer");
       }
-      MLIRD_RETURN_IF_ERROR(
-          AsUsageError(WriteFileAtomically(reproducer_, stored.crash().reproducer().contents())));
+      MLIRD_RETURN_IF_ERROR(invocation.Save(reproducer_, stored.crash().reproducer().contents()));
     }
     if (output_ != "-") {
-      MLIRD_RETURN_IF_ERROR(AsUsageError(WriteFileAtomically(output_, RenderBugReport(stored))));
+      MLIRD_RETURN_IF_ERROR(invocation.Save(output_, RenderBugReport(stored)));
     }
-    if (json_) return PrintJson(stored);
-    if (action_ == "show") return Print(RenderStoredCrash(stored, Painter::ForOutput()));
-    return output_ == "-" ? Print(RenderBugReport(stored)) : absl::OkStatus();
+    if (invocation.json) return invocation.console.PrintJson(stored);
+    if (action_ == "show")
+      return invocation.console.Print(
+          RenderStoredCrash(stored, invocation.console.OutputPainter()));
+    return output_ == "-" ? invocation.console.Print(RenderBugReport(stored)) : absl::OkStatus();
   }
 
-  absl::Status Replay(Client& client) const {
-    MLIRD_ASSIGN_OR_RETURN(
-        const v1::ReplayCrashesResponse response,
-        ReplayCrashes(client, ids_, toolchain_.value_or(GetEnvironment("MLIRD_TOOLCHAIN"))));
-    return json_ ? PrintJson(response) : Print(RenderReplays(response));
+  absl::Status Replay(const Invocation& invocation) const {
+    MLIRD_ASSIGN_OR_RETURN(const v1::ReplayCrashesResponse response,
+                           ReplayCrashes(invocation.client, ids_,
+                                         toolchain_.value_or(GetEnvironment("MLIRD_TOOLCHAIN"))));
+    return invocation.Answer(response, RenderReplays(response));
   }
 
-  absl::Status Remove(Client& client) {
+  absl::Status Remove(const Invocation& invocation) {
     if (all_) {
-      MLIRD_ASSIGN_OR_RETURN(const v1::ListCrashesResponse list, ListCrashes(client));
+      MLIRD_ASSIGN_OR_RETURN(const v1::ListCrashesResponse list, ListCrashes(invocation.client));
       for (const v1::StoredCrash& stored : list.crashes()) ids_.push_back(stored.id());
     }
-    MLIRD_ASSIGN_OR_RETURN(const v1::RemoveCrashesResponse removed, RemoveCrashes(client, ids_));
-    if (json_) return PrintJson(removed);
-    return Print(absl::StrCat("Removed ", removed.ids_size(),
-                              removed.ids_size() == 1 ? " crash.\n" : " crashes.\n"));
+    MLIRD_ASSIGN_OR_RETURN(const v1::RemoveCrashesResponse removed,
+                           RemoveCrashes(invocation.client, ids_));
+    return invocation.Answer(removed,
+                             absl::StrCat("Removed ", removed.ids_size(),
+                                          removed.ids_size() == 1 ? " crash.\n" : " crashes.\n"));
   }
 
   std::string action_ = "list";
@@ -107,7 +105,6 @@ class CrashesCommand : public Command {
   std::string reproducer_;
   std::optional<std::string> toolchain_;
   bool all_ = false;
-  bool json_ = false;
 };
 
 const CommandRegistration kRegistration({

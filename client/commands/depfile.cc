@@ -4,8 +4,6 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "client/render/exit_codes.h"
-#include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/command.h"
 #include "lib/job/named_paths.h"
@@ -47,7 +45,7 @@ void Depfile::AddTo(Flags& flags) {
 }
 
 absl::Status Depfile::Write(const v1::Job& job, const std::string& output,
-                            const std::string& pipeline_file) const {
+                            const std::string& pipeline_file, const Invocation& invocation) const {
   if (!wanted()) return absl::OkStatus();
   std::string target = target_;
   if (target.empty()) target = output == "-" ? StockOutput(job) : output;
@@ -67,11 +65,11 @@ absl::Status Depfile::Write(const v1::Job& job, const std::string& output,
     // The build tool may run in another folder than the command does.
     std::error_code ignored;
     MLIRD_ASSIGN_OR_RETURN(const std::string word,
-                           Escape(std::filesystem::absolute(input, ignored)));
+                           Escape(std::filesystem::absolute(invocation.folder / input, ignored)));
     absl::StrAppend(&rule, " \\\n  ", word);
     absl::StrAppend(&empty_rules, word, ":\n");
   }
-  return AsUsageError(WriteFileAtomically(path_, rule + "\n" + empty_rules));
+  return invocation.Save(path_, rule + "\n" + empty_rules);
 }
 
 }  // namespace mlird

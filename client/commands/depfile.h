@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "lib/base/flags.h"
+#include "client/flags/command.h"
 #include "mlird/v1/job.pb.h"
 
 namespace mlird {
@@ -21,7 +21,7 @@ class Depfile {
   // `output` is the value of -o, and `pipeline_file` that of -p @FILE or else empty. Does nothing
   // unless wanted().
   absl::Status Write(const v1::Job& job, const std::string& output,
-                     const std::string& pipeline_file) const;
+                     const std::string& pipeline_file, const Invocation& invocation) const;
 
  private:
   std::string path_;

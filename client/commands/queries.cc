@@ -8,7 +8,6 @@
 #include "absl/strings/str_join.h"
 #include "client/flags/command.h"
 #include "client/render/exit_codes.h"
-#include "client/render/output.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
@@ -28,13 +27,12 @@ class QueryCommand : public Command {
   // Like grep, it exits with 1 where it finds nothing.
   template <typename Response>
   static absl::StatusOr<int> Answer(const Response& response, const std::string& text,
-                                    const std::string& if_none, bool json) {
-    MLIRD_RETURN_IF_ERROR(json ? PrintJson(response) : Print(text));
+                                    const std::string& if_none, const Invocation& invocation) {
+    MLIRD_RETURN_IF_ERROR(invocation.Answer(response, text));
     if (!text.empty()) return kExitOk;
     const std::string nearest = absl::StrJoin(response.suggestions(), "' or '");
-    PrintError(
-        absl::NotFoundError(if_none + (nearest.empty() ? "" : "; did you mean '" + nearest + "'?")),
-        /*json=*/false);
+    invocation.console.PrintError(absl::NotFoundError(
+        if_none + (nearest.empty() ? "" : "; did you mean '" + nearest + "'?")));
     return kExitCompileError;
   }
 
@@ -49,7 +47,7 @@ class QueryCommand : public Command {
   std::string word_;
   std::string toolchain_ = GetEnvironment("MLIRD_TOOLCHAIN");
   bool names_only_ = false;
-  const Painter paint_ = Painter::ForOutput();
+  Painter paint_{false};
 };
 
 class PassesCommand : public QueryCommand {
@@ -61,8 +59,9 @@ class PassesCommand : public QueryCommand {
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
-    Client client;
-    MLIRD_ASSIGN_OR_RETURN(v1::ListPassesResponse response, ListPasses(client, word_, toolchain_));
+    paint_ = invocation.console.OutputPainter();
+    MLIRD_ASSIGN_OR_RETURN(v1::ListPassesResponse response,
+                           ListPasses(invocation.client, word_, toolchain_));
     // The best matches come first.
     const auto rank = [&](const v1::PassDescription* pass) {
       return pass->name() == word_ ? 0 : absl::StrContains(pass->name(), word_) ? 1 : 2;
@@ -83,8 +82,7 @@ class PassesCommand : public QueryCommand {
         for (const v1::PassOptionDescription& option : pass.options()) text += Describe(option);
       }
     }
-    return Answer(response, text, "no pass has '" + word_ + "' in its name or summary",
-                  invocation.json);
+    return Answer(response, text, "no pass has '" + word_ + "' in its name or summary", invocation);
   }
 
  private:
@@ -116,17 +114,18 @@ class DialectsCommand : public QueryCommand {
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
-    Client client;
+    paint_ = invocation.console.OutputPainter();
     MLIRD_ASSIGN_OR_RETURN(const v1::ListDialectsResponse response,
-                           ListDialects(client, word_, toolchain_));
+                           ListDialects(invocation.client, word_, toolchain_));
     std::string text;
     for (const v1::DialectDescription& dialect : response.dialects()) {
       if (word_.empty()) {
         text += NameLine(dialect.name());
       } else if (dialect.ops().empty()) {
         if (!invocation.json)
-          PrintToError("mlird: the dialect '" + OneLine(word_) + "' has no ops\n");
-        if (invocation.json) MLIRD_RETURN_IF_ERROR(PrintJson(response));
+          invocation.console.PrintToError("mlird: the dialect '" + OneLine(word_) +
+                                          "' has no ops\n");
+        if (invocation.json) MLIRD_RETURN_IF_ERROR(invocation.console.PrintJson(response));
         return kExitOk;
       }
       for (const v1::OpDescription& op : dialect.ops()) {
@@ -135,7 +134,7 @@ class DialectsCommand : public QueryCommand {
                         is_marked ? paint_(Color::kDim, "  (can anchor a pipeline)") : "", "\n");
       }
     }
-    return Answer(response, text, "there is no dialect '" + word_ + "'", invocation.json);
+    return Answer(response, text, "there is no dialect '" + word_ + "'", invocation);
   }
 };
 

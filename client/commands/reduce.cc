@@ -11,9 +11,7 @@
 #include "absl/time/clock.h"
 #include "client/flags/job_flags.h"
 #include "client/render/exit_codes.h"
-#include "client/render/output.h"
 #include "client/render/result.h"
-#include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -51,11 +49,13 @@ std::string Effort(const v1::Reduction& reduction) {
 // One line that changes on a terminal, and a line every few seconds elsewhere.
 class ProgressLine {
  public:
+  explicit ProgressLine(const Console& console) : console_(console) {}
+
   void Show(const v1::ReduceResponse& response) {
     const v1::Reduction& reduction = response.reduction();
     if (next_ == absl::InfinitePast()) {
       const v1::Crash& crash = response.result().crash();
-      PrintToError(absl::StrCat(
+      console_.PrintToError(absl::StrCat(
           "mlird: reducing ", Describe(reduction.original()),
           crash.message().empty()
               ? ""
@@ -64,18 +64,20 @@ class ProgressLine {
     }
     if (absl::Now() < next_) return;
     next_ = absl::Now() + (on_terminal_ ? absl::Milliseconds(50) : absl::Seconds(2));
-    PrintToError(absl::StrCat(on_terminal_ ? kErase : "", "mlird: ", Describe(reduction.reduced()),
-                              " after ", Effort(reduction), on_terminal_ ? "" : "\n"));
+    console_.PrintToError(absl::StrCat(on_terminal_ ? kErase : "",
+                                       "mlird: ", Describe(reduction.reduced()), " after ",
+                                       Effort(reduction), on_terminal_ ? "" : "\n"));
   }
 
   void Clear() const {
-    if (on_terminal_ && next_ != absl::InfinitePast()) PrintToError(kErase);
+    if (on_terminal_ && next_ != absl::InfinitePast()) console_.PrintToError(kErase);
   }
 
  private:
   static constexpr char kErase[] = "\r\033[K";
 
-  const bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  const Console console_;
+  const bool on_terminal_ = isatty(console_.error) != 0;
   absl::Time next_ = absl::InfinitePast();
 };
 
@@ -95,56 +97,57 @@ class ReduceCommand : public Command {
     if (pattern_ && pattern_->empty()) {
       return absl::InvalidArgumentError("--error is empty; give a part of the diagnostic");
     }
-    Client client;
     v1::ReduceRequest request;
-    MLIRD_ASSIGN_OR_RETURN(*request.mutable_job(), job_flags_.MakeJob(invocation, client));
+    MLIRD_ASSIGN_OR_RETURN(*request.mutable_job(), job_flags_.MakeJob(invocation));
     request.set_error_pattern(ValidUtf8(pattern_.value_or("")));
     if (budget_ != absl::ZeroDuration()) *request.mutable_budget() = ToProto(budget_);
 
     StopOnSignals();
-    ProgressLine progress;
+    ProgressLine progress(invocation.console);
     const auto on_progress = [&](const v1::ReduceResponse& response) {
       best_ = response;
-      SaveMeanwhile();
+      SaveMeanwhile(invocation);
       if (!invocation.json) progress.Show(response);
     };
     const absl::StatusOr<v1::ReduceResponse> response =
-        Reduce(client, request,
+        Reduce(invocation.client, request,
                {.on_progress = on_progress, .should_stop = [] { return stop_wanted.load(); }});
     progress.Clear();
-    if (response.ok() && !response->has_reduction()) return Decline(*response, invocation.json);
+    if (response.ok() && !response->has_reduction()) return Decline(*response, invocation);
     if (!best_.has_reduction()) {
       if (stop_wanted) return absl::CancelledError("interrupted before there was anything to keep");
       return response.status();
     }
 
-    MLIRD_RETURN_IF_ERROR(Deliver(invocation.json));
+    MLIRD_RETURN_IF_ERROR(Deliver(invocation));
     if (response.ok() || stop_wanted) return kExitOk;
-    PrintError(response.status(), /*json=*/false);
+    invocation.console.PrintError(response.status());
     return ExitCodeOf(response.status());
   }
 
  private:
-  absl::Status Save() const {
-    return AsUsageError(WriteFileAtomically(output_, best_.reduction().reproducer().contents()));
+  absl::Status Save(const Invocation& invocation) const {
+    return invocation.Save(output_, best_.reduction().reproducer().contents());
   }
 
   // So that even a kill leaves something, and a file that cannot be written is noticed at once.
-  void SaveMeanwhile() {
+  void SaveMeanwhile(const Invocation& invocation) {
     std::error_code error;
-    if (output_ == "-" || absl::Now() < next_save_ || std::filesystem::is_other(output_, error)) {
+    if (output_ == "-" || absl::Now() < next_save_ ||
+        std::filesystem::is_other(invocation.folder / output_, error)) {
       return;
     }
     next_save_ = absl::Now() + absl::Seconds(1);
-    if (!Save().ok()) stop_wanted = true;
+    if (!Save(invocation).ok()) stop_wanted = true;
   }
 
-  absl::StatusOr<int> Decline(const v1::ReduceResponse& response, bool json) const {
+  absl::StatusOr<int> Decline(const v1::ReduceResponse& response,
+                              const Invocation& invocation) const {
     const v1::JobResult& result = response.result();
-    if (json) {
-      MLIRD_RETURN_IF_ERROR(PrintJson(response));
+    if (invocation.json) {
+      MLIRD_RETURN_IF_ERROR(invocation.console.PrintJson(response));
     } else {
-      PrintJobMessages(result);
+      PrintJobMessages(result, invocation.console);
     }
     std::string why = "the job succeeds, so there is nothing to reduce";
     if (pattern_) {
@@ -152,16 +155,17 @@ class ReduceCommand : public Command {
     } else if (result.outcome() != v1::OUTCOME_OK) {
       why = "the job reports an error and does not crash; to reduce that, give --error REGEX";
     }
-    PrintError(absl::InvalidArgumentError(why), /*json=*/false);
+    invocation.console.PrintError(absl::InvalidArgumentError(why));
     return result.outcome() == v1::OUTCOME_OK ? kExitUsage : ExitCodeOf(result);
   }
 
-  absl::Status Deliver(bool json) const {
+  absl::Status Deliver(const Invocation& invocation) const {
     const v1::Reduction& reduction = best_.reduction();
     const v1::Reproducer& reproducer = reduction.reproducer();
-    if (output_ != "-") MLIRD_RETURN_IF_ERROR(Save());
-    if (json) return PrintJson(best_);
-    if (output_ == "-") MLIRD_RETURN_IF_ERROR(PrintContents(reproducer.contents()));
+    if (output_ != "-") MLIRD_RETURN_IF_ERROR(Save(invocation));
+    if (invocation.json) return invocation.console.PrintJson(best_);
+    if (output_ == "-")
+      MLIRD_RETURN_IF_ERROR(invocation.console.PrintContents(reproducer.contents()));
 
     std::string text = absl::StrCat("mlird: reduced ", Describe(reduction.original()), " to ",
                                     Describe(reduction.reduced()), "; ", Effort(reduction), "\n");
@@ -178,7 +182,7 @@ class ReduceCommand : public Command {
     }
     absl::StrAppend(&text, "mlird: to replay it, run\n  ",
                     ReplayCommand(reproducer, output_ == "-" ? "%s" : output_), "\n");
-    PrintToError(ForTerminal(text));
+    invocation.console.PrintToError(ForTerminal(text));
     return absl::OkStatus();
   }
 

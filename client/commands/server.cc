@@ -10,7 +10,6 @@
 #include "absl/strings/str_join.h"
 #include "client/flags/command.h"
 #include "client/render/exit_codes.h"
-#include "client/render/output.h"
 #include "lib/base/descriptor.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
@@ -29,13 +28,13 @@ class ServerCommand : public Command {
     MLIRD_ASSIGN_OR_RETURN(ClientOptions options, ClientOptions::FromEnvironment());
     options.start_local_server = StartsServer();
     Client client(std::move(options));
-    MLIRD_RETURN_IF_ERROR(Ask(client, invocation.json));
+    MLIRD_RETURN_IF_ERROR(Ask(client, invocation));
     return kExitOk;
   }
 
  private:
   virtual bool StartsServer() const { return false; }
-  virtual absl::Status Ask(Client& client, bool json) = 0;
+  virtual absl::Status Ask(Client& client, const Invocation& invocation) = 0;
 };
 
 std::string ListCounts(const google::protobuf::Map<std::string, uint64_t>& counts) {
@@ -78,9 +77,9 @@ absl::Status RefuseWholeFarm(Client& client) {
 class StatusCommand : public ServerCommand {
   bool StartsServer() const override { return true; }
 
-  absl::Status Ask(Client& client, bool json) override {
+  absl::Status Ask(Client& client, const Invocation& invocation) override {
     MLIRD_ASSIGN_OR_RETURN(const v1::GetStatusResponse status, client.GetStatus());
-    if (json) return PrintJson(status);
+    if (invocation.json) return invocation.console.PrintJson(status);
     std::string text = absl::StrFormat(
         "server    mlird %s, pid %d, up %s\naddress   %s\njobs      %d running, %d queued, room "
         "for %d at once\n",
@@ -104,12 +103,12 @@ class StatusCommand : public ServerCommand {
                     status.caller_is_administrator() ? ", an administrator\n" : "\n");
     if (IsFarm(client).value_or(false))
       text += "farm      this is one of its servers; 'mlird farm' lists them all\n";
-    return Print(ForTerminal(text));
+    return invocation.console.Print(ForTerminal(text));
   }
 };
 
 class FarmCommand : public ServerCommand {
-  absl::Status Ask(Client& client, bool json) override {
+  absl::Status Ask(Client& client, const Invocation& invocation) override {
     MLIRD_ASSIGN_OR_RETURN(const std::vector<FarmServer> servers, FindFarmServers(client));
     if (servers.empty()) {
       return absl::InvalidArgumentError(
@@ -136,17 +135,17 @@ class FarmCommand : public ServerCommand {
                             FormatElapsed(FromProto(cache.time_saved())),
                             cache.has_redis() ? redis : "none");
     }
-    return json ? PrintJson(farm) : Print(text);
+    return invocation.Answer(farm, text);
   }
 };
 
 class JobsCommand : public ServerCommand {
-  absl::Status Ask(Client& client, bool json) override {
+  absl::Status Ask(Client& client, const Invocation& invocation) override {
     absl::StatusOr<v1::ListJobsResponse> list = ListFarmJobs(client);
     if (IsNotRunning(list.status())) list.emplace();
     MLIRD_RETURN_IF_ERROR(list.status());
-    if (json) return PrintJson(*list);
-    if (list->jobs().empty()) return Print("No jobs are running or queued.\n");
+    if (invocation.json) return invocation.console.PrintJson(*list);
+    if (list->jobs().empty()) return invocation.console.Print("No jobs are running or queued.\n");
     constexpr char kRow[] = "%-8s %-8s %-8s %-14s %s\n";
     const bool is_farm = !list->jobs(0).farm_server().empty();
     std::string text = is_farm ? "SERVER    " : "";
@@ -157,7 +156,7 @@ class JobsCommand : public ServerCommand {
           &text, kRow, absl::StrCat(job.id()), job.running() ? "running" : "queued",
           FormatElapsed(FromProto(job.age())), OneLine(job.caller()), OneLine(job.description()));
     }
-    return Print(text);
+    return invocation.console.Print(text);
   }
 };
 
@@ -166,12 +165,11 @@ class CancelCommand : public ServerCommand {
     flags.Number("ID", 1, INT64_MAX, &id_, "The job's id, from 'mlird jobs'");
   }
 
-  absl::Status Ask(Client& client, bool json) override {
+  absl::Status Ask(Client& client, const Invocation& invocation) override {
     if (id_ == 0) return absl::InvalidArgumentError("give the job's ID; 'mlird jobs' lists them");
     MLIRD_RETURN_IF_ERROR(RefuseWholeFarm(client));
     MLIRD_RETURN_IF_ERROR(client.CancelJob(id_));
-    return json ? PrintJson(v1::CancelJobResponse())
-                : Print(absl::StrCat("Cancelled job ", id_, ".\n"));
+    return invocation.Answer(v1::CancelJobResponse(), absl::StrCat("Cancelled job ", id_, ".\n"));
   }
 
   int64_t id_ = 0;
@@ -183,10 +181,10 @@ class StopCommand : public ServerCommand {
                    "How long jobs get to finish before they are cancelled (default: 10s)");
   }
 
-  absl::Status Ask(Client& client, bool json) override {
+  absl::Status Ask(Client& client, const Invocation& invocation) override {
     const absl::StatusOr<v1::GetStatusResponse> status = client.GetStatus();
     if (IsNotRunning(status.status())) {
-      return json ? PrintJson(v1::StopResponse()) : Print("No server is running.\n");
+      return invocation.Answer(v1::StopResponse(), "No server is running.\n");
     }
     MLIRD_RETURN_IF_ERROR(status.status());
     MLIRD_RETURN_IF_ERROR(RefuseWholeFarm(client));
@@ -199,8 +197,8 @@ class StopCommand : public ServerCommand {
     const bool is_gone =
         process.valid() &&
         IsReadable(process.get(), static_cast<int>(absl::ToInt64Milliseconds(patience)));
-    if (json) return PrintJson(v1::StopResponse());
-    return Print(is_gone ? "Stopped the server.\n" : "The server is stopping.\n");
+    return invocation.Answer(v1::StopResponse(),
+                             is_gone ? "Stopped the server.\n" : "The server is stopping.\n");
   }
 
   absl::Duration grace_ = absl::Seconds(10);

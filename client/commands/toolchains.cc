@@ -10,7 +10,6 @@
 #include "absl/strings/str_split.h"
 #include "client/flags/command.h"
 #include "client/render/exit_codes.h"
-#include "client/render/output.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
@@ -23,9 +22,10 @@ namespace {
 namespace fs = std::filesystem;
 
 // Links are not resolved, so that pointing one at another build changes the toolchain.
-absl::StatusOr<std::string> Absolute(const std::string& path) {
+absl::StatusOr<std::string> Absolute(const fs::path& folder, const std::string& path) {
   std::error_code error;
-  std::string absolute = fs::absolute(absl::StartsWith(path, "./") ? path.substr(2) : path, error);
+  std::string absolute =
+      fs::absolute(folder / (path.starts_with("./") ? path.substr(2) : path), error);
   if (error) return absl::InvalidArgumentError(absl::StrCat("'", path, "' is not a path"));
   if (ValidUtf8(absolute) != absolute) {
     return absl::InvalidArgumentError(absl::StrCat(
@@ -35,9 +35,9 @@ absl::StatusOr<std::string> Absolute(const std::string& path) {
 }
 
 // A name without a slash is a file here, or else a program on the PATH.
-std::string FindProgram(const std::string& name) {
+std::string FindProgram(const fs::path& here, const std::string& name) {
   std::error_code error;
-  if (absl::StrContains(name, '/') || fs::is_regular_file(name, error)) return name;
+  if (absl::StrContains(name, '/') || fs::is_regular_file(here / name, error)) return name;
   for (const absl::string_view folder :
        absl::StrSplit(GetEnvironment("PATH"), ':', absl::SkipEmpty())) {
     std::string path = absl::StrCat(folder, "/", name);
@@ -105,57 +105,61 @@ class ToolchainsCommand : public Command {
     if (action_ == "rm" && name_.empty()) {
       return absl::InvalidArgumentError("write 'mlird toolchains rm NAME'");
     }
-    MLIRD_RETURN_IF_ERROR(action_ == "add"  ? Add(invocation.json)
-                          : action_ == "rm" ? Remove(invocation.json)
-                                            : List(invocation.json));
+    MLIRD_RETURN_IF_ERROR(action_ == "add"  ? Add(invocation)
+                          : action_ == "rm" ? Remove(invocation)
+                                            : List(invocation));
     return kExitOk;
   }
 
  private:
-  absl::Status List(bool json) {
-    MLIRD_ASSIGN_OR_RETURN(const auto response, ListToolchains(client_, name_));
-    if (json) return PrintJson(response);
+  absl::Status List(const Invocation& invocation) {
+    MLIRD_ASSIGN_OR_RETURN(const auto response, ListToolchains(invocation.client, name_));
     std::string text;
     for (const v1::ToolchainStatus& status : response.toolchains()) {
-      text += Render(status, Painter::ForOutput());
+      text += Render(status, invocation.console.OutputPainter());
     }
-    return Print(text);
+    return invocation.Answer(response, text);
   }
 
-  absl::Status Add(bool json) {
+  absl::Status Add(const Invocation& invocation) {
     v1::Toolchain toolchain;
     toolchain.set_name(ValidUtf8(name_));
     if (!program_.empty()) {
-      MLIRD_ASSIGN_OR_RETURN(*toolchain.mutable_program(), Absolute(FindProgram(program_)));
+      MLIRD_ASSIGN_OR_RETURN(*toolchain.mutable_program(),
+                             Absolute(invocation.folder, FindProgram(invocation.folder, program_)));
     }
     for (const std::string& path : pass_plugins_) {
-      MLIRD_ASSIGN_OR_RETURN(*toolchain.add_pass_plugins(), Absolute(path));
+      MLIRD_ASSIGN_OR_RETURN(*toolchain.add_pass_plugins(), Absolute(invocation.folder, path));
     }
     for (const std::string& path : dialect_plugins_) {
-      MLIRD_ASSIGN_OR_RETURN(*toolchain.add_dialect_plugins(), Absolute(path));
+      MLIRD_ASSIGN_OR_RETURN(*toolchain.add_dialect_plugins(), Absolute(invocation.folder, path));
     }
     // So that what runs in this shell runs in the server, whose folder is another.
     for (const absl::string_view folder :
          absl::StrSplit(GetEnvironment("LD_LIBRARY_PATH"), ':', absl::SkipEmpty())) {
-      MLIRD_ASSIGN_OR_RETURN(const std::string absolute, Absolute(std::string(folder)));
+      MLIRD_ASSIGN_OR_RETURN(const std::string absolute,
+                             Absolute(invocation.folder, std::string(folder)));
       std::string& path = *toolchain.mutable_library_path();
       absl::StrAppend(&path, path.empty() ? "" : ":", absolute);
     }
-    MLIRD_ASSIGN_OR_RETURN(const auto response, AddToolchain(client_, std::move(toolchain)));
-    if (json) return PrintJson(response);
-    MLIRD_RETURN_IF_ERROR(Print(Render(response.status(), Painter::ForOutput())));
+    MLIRD_ASSIGN_OR_RETURN(const auto response,
+                           AddToolchain(invocation.client, std::move(toolchain)));
+    if (invocation.json) return invocation.console.PrintJson(response);
+    MLIRD_RETURN_IF_ERROR(
+        invocation.console.Print(Render(response.status(), invocation.console.OutputPainter())));
     if (!response.status().error().empty()) {
-      PrintToError("mlird: warning: it is added, but does not start; each job tries it again\n");
+      invocation.console.PrintToError(
+          "mlird: warning: it is added, but does not start; each job tries it again\n");
     }
     return absl::OkStatus();
   }
 
-  absl::Status Remove(bool json) {
-    MLIRD_RETURN_IF_ERROR(RemoveToolchain(client_, name_));
-    return json ? PrintJson(v1::RemoveToolchainResponse()) : absl::OkStatus();
+  absl::Status Remove(const Invocation& invocation) {
+    MLIRD_RETURN_IF_ERROR(RemoveToolchain(invocation.client, name_));
+    return invocation.json ? invocation.console.PrintJson(v1::RemoveToolchainResponse())
+                           : absl::OkStatus();
   }
 
-  Client client_;
   std::string action_ = "list";
   std::string name_;
   std::string program_;

@@ -10,7 +10,6 @@
 #include "client/trace/folder.h"
 #include "client/trace/page.h"
 #include "client/trace/print_tree.h"
-#include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/job/command.h"
@@ -28,8 +27,9 @@ std::string InputName(const v1::Job& job) {
   return InputIsStandard(job) ? "trace" : job.input_name();
 }
 
-absl::Status WriteOutput(const std::string& path, absl::string_view contents) {
-  return path == "-" ? PrintContents(contents) : AsUsageError(WriteFileAtomically(path, contents));
+absl::Status WriteOutput(const Invocation& invocation, const std::string& path,
+                         absl::string_view contents) {
+  return path == "-" ? invocation.console.PrintContents(contents) : invocation.Save(path, contents);
 }
 
 class TraceCommand : public Command {
@@ -62,12 +62,10 @@ class TraceCommand : public Command {
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
     MLIRD_RETURN_IF_ERROR(CheckFlags(invocation));
-    Client client;
     // An export runs the job twice, and must not write its files.
     MLIRD_ASSIGN_OR_RETURN(v1::Job job,
-                           job_flags_.MakeJob(invocation, client, /*always_sealed=*/export_ >= 0));
-    return export_ >= 0 ? Export(invocation, client, job)
-                        : Trace(invocation, client, std::move(job));
+                           job_flags_.MakeJob(invocation, /*always_sealed=*/export_ >= 0));
+    return export_ >= 0 ? Export(invocation, job) : Trace(invocation, std::move(job));
   }
 
  private:
@@ -89,13 +87,16 @@ class TraceCommand : public Command {
       return absl::InvalidArgumentError(
           "only one of --json, --diff and a file named '-' can have standard output");
     }
-    return folder_ ? CheckTraceFolder(Folder()) : absl::OkStatus();
+    return folder_ ? CheckTraceFolder(Folder(invocation.folder)) : absl::OkStatus();
   }
 
-  TraceFolder Folder() const {
-    return {.path = *folder_,
+  TraceFolder Folder(const std::filesystem::path& here) const {
+    const auto at = [&](const std::optional<std::string>& name) {
+      return name ? (here / *name).string() : "";
+    };
+    return {.path = at(folder_),
             .with_before = before_,
-            .other_outputs = {page_.value_or(""), timeline_.value_or(""), output_.value_or("")}};
+            .other_outputs = {at(page_), at(timeline_), at(output_)}};
   }
 
   v1::TraceOptions Options(bool json) const {
@@ -118,7 +119,7 @@ class TraceCommand : public Command {
     return options;
   }
 
-  absl::StatusOr<int> Trace(const Invocation& invocation, Client& client, v1::Job job) const {
+  absl::StatusOr<int> Trace(const Invocation& invocation, v1::Job job) const {
     v1::TraceRequest request;
     *request.mutable_job() = std::move(job);
     *request.mutable_options() = Options(invocation.json);
@@ -126,8 +127,8 @@ class TraceCommand : public Command {
     IrStore store;
     MLIRD_ASSIGN_OR_RETURN(
         v1::TraceTree tree,
-        TraceJob(client, request, [&](const v1::TraceIr& ir) { return store.Add(ir); }));
-    absl::Status written = WriteFiles(request.job(), tree, store);
+        TraceJob(invocation.client, request, [&](const v1::TraceIr& ir) { return store.Add(ir); }));
+    absl::Status written = WriteFiles(invocation, request.job(), tree, store);
     tree.mutable_result()->clear_output();
     if (invocation.json) {
       MLIRD_RETURN_IF_ERROR(written);
@@ -137,67 +138,73 @@ class TraceCommand : public Command {
         entry.set_id(id);
         entry.set_text(ValidUtf8(text));
       }
-      MLIRD_RETURN_IF_ERROR(PrintJson(tree));
+      MLIRD_RETURN_IF_ERROR(invocation.console.PrintJson(tree));
     } else {
-      if (page_ != "-" && timeline_ != "-" && output_ != "-") written.Update(Show(tree, store));
-      PrintJobMessages(tree.result());
-      WarnIfEmpty(tree);
+      if (page_ != "-" && timeline_ != "-" && output_ != "-")
+        written.Update(Show(invocation, tree, store));
+      PrintJobMessages(tree.result(), invocation.console);
+      WarnIfEmpty(invocation, tree);
       MLIRD_RETURN_IF_ERROR(written);
     }
     return ExitCodeOf(tree.result());
   }
 
-  absl::Status WriteFiles(const v1::Job& job, const v1::TraceTree& tree,
-                          const IrStore& store) const {
-    if (folder_) MLIRD_RETURN_IF_ERROR(WriteTraceFolder(Folder(), tree, store));
+  absl::Status WriteFiles(const Invocation& invocation, const v1::Job& job,
+                          const v1::TraceTree& tree, const IrStore& store) const {
+    if (folder_) MLIRD_RETURN_IF_ERROR(WriteTraceFolder(Folder(invocation.folder), tree, store));
     if (page_) {
       MLIRD_ASSIGN_OR_RETURN(const std::string page, RenderPage(InputName(job), tree, store));
-      MLIRD_RETURN_IF_ERROR(WriteOutput(*page_, page));
+      MLIRD_RETURN_IF_ERROR(WriteOutput(invocation, *page_, page));
     }
-    if (timeline_) MLIRD_RETURN_IF_ERROR(WriteOutput(*timeline_, RenderTimeline(tree)));
+    if (timeline_) MLIRD_RETURN_IF_ERROR(WriteOutput(invocation, *timeline_, RenderTimeline(tree)));
     if (output_ && tree.result().outcome() == v1::OUTCOME_OK) {
-      MLIRD_RETURN_IF_ERROR(WriteOutput(*output_, tree.result().output()));
+      MLIRD_RETURN_IF_ERROR(WriteOutput(invocation, *output_, tree.result().output()));
     }
-    return KeepReturnedFiles(job, tree.result());
+    return KeepReturnedFiles(job, tree.result(), invocation);
   }
 
-  absl::Status Show(const v1::TraceTree& tree, const IrStore& store) const {
+  absl::Status Show(const Invocation& invocation, const v1::TraceTree& tree,
+                    const IrStore& store) const {
     StepDetail detail = diff_ ? StepDetail::kDiff : StepDetail::kNone;
     if (!diff_ && !folder_ && !page_ && (before_ || after_)) detail = StepDetail::kIr;
-    return PrintTree(tree, store, detail,
-                     color_ == "auto" ? Painter::ForOutput() : Painter(color_ == "always"));
+    return PrintTree(
+        tree, store, detail,
+        color_ == "auto" ? invocation.console.OutputPainter() : Painter(color_ == "always"),
+        invocation.console);
   }
 
-  void WarnIfEmpty(const v1::TraceTree& tree) const {
+  void WarnIfEmpty(const Invocation& invocation, const v1::TraceTree& tree) const {
     const auto is_pass = [](const v1::TraceStep& step) {
       return step.state() != v1::STEP_STATE_INPUT;
     };
     if (tree.result().outcome() != v1::OUTCOME_OK || std::ranges::any_of(tree.steps(), is_pass))
       return;
-    PrintToError(passes_.empty() && symbols_.empty() && !changed_only_
-                     ? "mlird: warning: the job ran no pass\n"
-                     : "mlird: warning: no pass is left by --pass, --symbol and --changed; leave "
-                       "them out to see all\n");
+    invocation.console.PrintToError(
+        passes_.empty() && symbols_.empty() && !changed_only_
+            ? "mlird: warning: the job ran no pass\n"
+            : "mlird: warning: no pass is left by --pass, --symbol and --changed; leave "
+              "them out to see all\n");
   }
 
-  absl::StatusOr<int> Export(const Invocation& invocation, Client& client,
-                             const v1::Job& job) const {
-    MLIRD_ASSIGN_OR_RETURN(v1::ExportStepResponse response,
-                           ExportNumberedStep(client, job, export_, locations_));
+  absl::StatusOr<int> Export(const Invocation& invocation, const v1::Job& job) const {
+    MLIRD_ASSIGN_OR_RETURN(
+        v1::ExportStepResponse response,
+        ExportNumberedStep(invocation.client, job, export_, locations_, invocation.console));
     const bool is_exported = !response.module().empty();
     const bool to_file = output_.value_or("-") != "-";
     if (is_exported && to_file) {
-      MLIRD_RETURN_IF_ERROR(WriteOutput(*output_, response.module()));
+      MLIRD_RETURN_IF_ERROR(WriteOutput(invocation, *output_, response.module()));
       response.clear_module();
     }
     if (invocation.json) {
-      MLIRD_RETURN_IF_ERROR(PrintJson(response));
+      MLIRD_RETURN_IF_ERROR(invocation.console.PrintJson(response));
     } else if (is_exported) {
-      MLIRD_RETURN_IF_ERROR(PrintContents(response.module()));
+      MLIRD_RETURN_IF_ERROR(invocation.console.PrintContents(response.module()));
     } else {
-      PrintJobMessages(response.result());
-      PrintToError(absl::StrCat("mlird: error: the job fails before all ops have got to step ",
-                                export_, "; export the step that fails\n"));
+      PrintJobMessages(response.result(), invocation.console);
+      invocation.console.PrintToError(
+          absl::StrCat("mlird: error: the job fails before all ops have got to step ", export_,
+                       "; export the step that fails\n"));
     }
     return is_exported ? kExitOk : std::max(ExitCodeOf(response.result()), kExitCompileError);
   }

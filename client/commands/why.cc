@@ -3,7 +3,6 @@
 #include "absl/strings/str_cat.h"
 #include "client/flags/emit_flags.h"
 #include "client/flags/job_flags.h"
-#include "client/render/output.h"
 #include "client/render/result.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
@@ -37,29 +36,29 @@ class WhyCommand : public Command {
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
-    Client client;
     v1::WhyRequest request;
     MLIRD_ASSIGN_OR_RETURN(*request.mutable_job(),
-                           job_flags_.MakeJob(invocation, client, /*always_sealed=*/true));
+                           job_flags_.MakeJob(invocation, /*always_sealed=*/true));
     request.mutable_job()->set_emit(ParseEmit(emit_).value_or(v1::EMIT_UNSPECIFIED));
     request.set_op_name(ValidUtf8(op_name_));
     request.set_max_ops(max_ops_);
     request.set_skip_other_passes(skip_other_passes_);
-    MLIRD_ASSIGN_OR_RETURN(v1::WhyResponse response, AskWhy(client, request));
+    MLIRD_ASSIGN_OR_RETURN(v1::WhyResponse response, AskWhy(invocation.client, request));
 
     v1::JobResult& result = *response.mutable_result();
     result.clear_output();
     result.clear_files();
     if (invocation.json) {
-      MLIRD_RETURN_IF_ERROR(PrintJson(response));
+      MLIRD_RETURN_IF_ERROR(invocation.console.PrintJson(response));
       return ExitCodeOf(result);
     }
-    PrintJobMessages(result);
-    if (!result.diagnostics().empty()) PrintToError("\n");
+    PrintJobMessages(result, invocation.console);
+    if (!result.diagnostics().empty()) invocation.console.PrintToError("\n");
     if (response.report().kinds().empty()) {
-      MLIRD_RETURN_IF_ERROR(Print(NothingToReport(op_name_, result.outcome())));
+      MLIRD_RETURN_IF_ERROR(invocation.console.Print(NothingToReport(op_name_, result.outcome())));
     }
-    MLIRD_RETURN_IF_ERROR(Print(RenderWhyReport(response.report(), Painter::ForOutput())));
+    MLIRD_RETURN_IF_ERROR(invocation.console.Print(
+        RenderWhyReport(response.report(), invocation.console.OutputPainter())));
     return ExitCodeOf(result);
   }
 

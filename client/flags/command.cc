@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "client/render/exit_codes.h"
 #include "client/render/output.h"
+#include "lib/base/files.h"
 #include "lib/base/installation.h"
 #include "lib/job/plugins.h"
 
@@ -66,23 +67,32 @@ void TakeStockWords(std::vector<std::string>& arguments, Invocation& invocation)
   arguments = std::move(own);
 }
 
-int Run(const CommandInfo& info, std::vector<std::string> arguments, JobHost* host) {
-  Invocation invocation = {.host = host};
+int Run(const CommandInfo& info, std::vector<std::string> arguments, Invocation& invocation) {
+  const Console& console = invocation.console;
   if (info.takes_job) TakeStockWords(arguments, invocation);
   const std::unique_ptr<Command> command = info.create();
   Flags flags(absl::StrCat("mlird ", info.name), info.summary,
               absl::StrCat("Examples:\n", info.examples));
   command->AddFlags(flags);
   flags.Switch("--json", &invocation.json, "Print the answer as JSON");
-  if (const std::optional<int> exit_code = flags.Parse(arguments)) return *exit_code;
+  if (const auto done = flags.Parse(arguments, console.output, console.error)) return *done;
 
   const absl::StatusOr<int> exit_code = command->Run(invocation);
   if (exit_code.ok()) return *exit_code;
-  PrintError(exit_code.status(), invocation.json);
+  console.PrintError(exit_code.status(), invocation.json);
   return ExitCodeOf(exit_code.status());
 }
 
 }  // namespace
+
+absl::Status Invocation::Answer(const google::protobuf::Message& response,
+                                absl::string_view text) const {
+  return json ? console.PrintJson(response) : console.Print(text);
+}
+
+absl::Status Invocation::Save(const std::string& name, absl::string_view contents) const {
+  return AsUsageError(WriteFileAtomically(folder / name, contents));
+}
 
 CommandRegistration::CommandRegistration(const CommandInfo& info) {
   Commands().insert(std::ranges::upper_bound(Commands(), info.order, {}, &CommandInfo::order),
@@ -91,32 +101,33 @@ CommandRegistration::CommandRegistration(const CommandInfo& info) {
 
 const std::vector<CommandInfo>& AllCommands() { return Commands(); }
 
-int RunCommandLine(const std::vector<std::string>& arguments, JobHost* host) {
+int RunCommandLine(const std::vector<std::string>& arguments, Invocation invocation) {
+  const Console& console = invocation.console;
   if (arguments.empty()) {
-    PrintToError(Overview());
+    console.PrintToError(Overview());
     return kExitUsage;
   }
   const std::string& name = arguments[0];
-  if (name == "help" && arguments.size() > 1) return RunCommandLine({arguments[1], "--help"});
+  if (name == "help" && arguments.size() > 1)
+    return RunCommandLine({arguments[1], "--help"}, invocation);
   if (name == "--json" && arguments.size() > 1) {
     std::vector<std::string> swapped = arguments;
     std::swap(swapped[0], swapped[1]);
-    if (swapped[0] != name) return RunCommandLine(swapped);
+    if (swapped[0] != name) return RunCommandLine(swapped, invocation);
   }
   if (name == "--help" || name == "-h" || name == "help")
-    return Print(Overview()).ok() ? kExitOk : kExitUsage;
+    return console.Print(Overview()).ok() ? kExitOk : kExitUsage;
   if (name == "--version")
-    return Print(absl::StrCat("mlird ", Version(), "\n")).ok() ? kExitOk : kExitUsage;
+    return console.Print(absl::StrCat("mlird ", Version(), "\n")).ok() ? kExitOk : kExitUsage;
 
   const auto info =
       std::ranges::find_if(AllCommands(), [&](const CommandInfo& c) { return name == c.name; });
   if (info != AllCommands().end())
-    return Run(*info, {arguments.begin() + 1, arguments.end()}, host);
-  PrintError(absl::InvalidArgumentError(
-                 absl::StrCat("there is no command '", name, "'; ",
-                              name.ends_with(".mlir") ? "did you mean 'mlird compile " + name + "'?"
-                                                      : "'mlird --help' lists them")),
-             /*json=*/false);
+    return Run(*info, {arguments.begin() + 1, arguments.end()}, invocation);
+  console.PrintError(absl::InvalidArgumentError(
+      absl::StrCat("there is no command '", name, "'; ",
+                   name.ends_with(".mlir") ? "did you mean 'mlird compile " + name + "'?"
+                                           : "'mlird --help' lists them")));
   return kExitUsage;
 }
 

@@ -1,17 +1,16 @@
 #include "client/flags/job_flags.h"
 
-#include <unistd.h>
-
 #include "absl/strings/str_cat.h"
+#include "client/api/job_files.h"
 #include "client/render/exit_codes.h"
 #include "client/render/output.h"
+#include "lib/base/encoding.h"
 #include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/job/named_paths.h"
 #include "lib/wire/frames.h"
-#include "mlird/jobs.h"
 
 namespace mlird {
 namespace {
@@ -22,13 +21,14 @@ absl::StatusOr<v1::Job> OrUsageError(absl::StatusOr<v1::Job> job) {
 }
 
 // `arguments` with the words of each response file after its name.
-std::vector<std::string> WithResponseFiles(std::vector<std::string> arguments) {
+std::vector<std::string> WithResponseFiles(std::vector<std::string> arguments,
+                                           const std::filesystem::path& folder) {
   constexpr size_t kMaxWords = 100'000;  // A response file can name itself.
   for (size_t i = 0; i < std::min(arguments.size(), kMaxWords); ++i) {
     if (!arguments[i].starts_with('@')) continue;
     if (arguments[i].starts_with("@/dev/")) return {arguments[i].substr(1)};  // It reads only once.
     const std::vector<std::string> words =
-        SplitResponseFile(ReadFile(arguments[i].substr(1)).value_or(""));
+        SplitResponseFile(ReadFile(folder / arguments[i].substr(1)).value_or(""));
     arguments.insert(arguments.end(), words.begin(), words.end());
   }
   return arguments;
@@ -68,11 +68,12 @@ absl::StatusOr<v1::Job> JobFlags::FromPipeline(const Invocation& invocation) con
         "--cse'");
   }
   MLIRD_ASSIGN_OR_RETURN(const std::string pipeline,
-                         ReadPipelineArgument(pipeline_.value_or("any()")));
-  return OrUsageError(MakePipelineJob(file_, pipeline, invocation.stock_flags));
+                         ReadPipelineArgument(pipeline_.value_or("any()"), invocation));
+  return OrUsageError(ReadPipelineJob(file_, pipeline, invocation.stock_flags, invocation.folder,
+                                      invocation.console.input));
 }
 
-absl::StatusOr<v1::Job> JobFlags::FromCommand(const Invocation& invocation, Client& client,
+absl::StatusOr<v1::Job> JobFlags::FromCommand(const Invocation& invocation,
                                               bool always_sealed) const {
   const std::vector<std::string>& command = *invocation.stock_command;
   if (command.empty() || !file_.empty() || pipeline_ || !invocation.stock_flags.empty()) {
@@ -81,46 +82,48 @@ absl::StatusOr<v1::Job> JobFlags::FromCommand(const Invocation& invocation, Clie
         "mlir-opt FILE --cse'");
   }
   const std::vector<std::string> arguments =
-      WithResponseFiles({command.begin() + 1, command.end()});
+      WithResponseFiles({command.begin() + 1, command.end()}, invocation.folder);
   bool open = !always_sealed && !NamesOwnDescriptor(arguments);
   if (open) {
-    MLIRD_ASSIGN_OR_RETURN(open, client.AllowsOpenJobs());
+    MLIRD_ASSIGN_OR_RETURN(open, invocation.client.AllowsOpenJobs());
   }
-  MLIRD_ASSIGN_OR_RETURN(v1::Job job, OrUsageError(open ? MakeOpenCommandJob(command)
-                                                        : MakeSealedCommandJob(command)));
+  MLIRD_ASSIGN_OR_RETURN(v1::Job job,
+                         OrUsageError(open ? MakeOpenCommandJob(command, invocation.folder)
+                                           : MakeSealedCommandJob(command, invocation.folder)));
   if (ReadsStandardInput(arguments)) {
-    MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(), ReadAll(STDIN_FILENO, kMaxMessageBytes));
+    MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(),
+                           ReadAll(invocation.console.input, kMaxMessageBytes));
   }
   return job;
 }
 
-absl::StatusOr<v1::Job> JobFlags::MakeJob(const Invocation& invocation, Client& client,
-                                          bool always_sealed) const {
+absl::StatusOr<v1::Job> JobFlags::MakeJob(const Invocation& invocation, bool always_sealed) const {
   MLIRD_ASSIGN_OR_RETURN(v1::Job job, invocation.stock_command
-                                          ? FromCommand(invocation, client, always_sealed)
+                                          ? FromCommand(invocation, always_sealed)
                                           : FromPipeline(invocation));
-  MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(job));
+  MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(job, invocation.folder));
   return job;
 }
 
-absl::StatusOr<std::string> ReadPipelineArgument(const std::string& argument) {
+absl::StatusOr<std::string> ReadPipelineArgument(const std::string& argument,
+                                                 const Invocation& invocation) {
   if (!argument.starts_with('@')) return argument;
-  absl::StatusOr<std::string> text = ReadFile(argument.substr(1), 16 * kMiB);
+  absl::StatusOr<std::string> text =
+      ReadTextFile(invocation.folder / argument.substr(1), 16 * kMiB);
   if (!text.ok()) return AsUsageError(text.status());
-  if (text->starts_with("\xFF\xFE") || text->starts_with("\xFE\xFF")) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("'", argument.substr(1), "' is UTF-16; save it as UTF-8"));
-  }
   return text;
 }
 
-absl::Status KeepReturnedFiles(const v1::Job& job, const v1::JobResult& result) {
-  const absl::StatusOr<std::vector<std::string>> unnamed = WriteReturnedFiles(job, result);
+absl::Status KeepReturnedFiles(const v1::Job& job, const v1::JobResult& result,
+                               const Invocation& invocation) {
+  const absl::StatusOr<std::vector<std::string>> unnamed =
+      WriteReturnedFiles(job, result, invocation.folder);
   if (!unnamed.ok()) return AsUsageError(unnamed.status());
   if (!unnamed->empty()) {
-    PrintToError(absl::StrCat("mlird: warning: the job wrote '", OneLine(unnamed->front()), "'",
-                              unnamed->size() > 1 ? " and more" : "",
-                              ", which you did not name as an output; only --json shows it\n"));
+    invocation.console.PrintToError(
+        absl::StrCat("mlird: warning: the job wrote '", OneLine(unnamed->front()), "'",
+                     unnamed->size() > 1 ? " and more" : "",
+                     ", which you did not name as an output; only --json shows it\n"));
   }
   return absl::OkStatus();
 }

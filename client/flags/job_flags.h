@@ -7,7 +7,6 @@
 
 #include "client/flags/command.h"
 #include "client/flags/job_settings.h"
-#include "mlird/client.h"
 
 namespace mlird {
 
@@ -20,9 +19,8 @@ class JobFlags {
   void AddWithoutToolchainTo(Flags& flags);
 
   // Reads the job's files, and standard input if the job uses it. A stock command is open where
-  // `client`'s server allows that, unless `always_sealed`.
-  absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation, Client& client,
-                                  bool always_sealed = false) const;
+  // the server allows that, unless `always_sealed`.
+  absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation, bool always_sealed = false) const;
 
   // The FILE of `-p @FILE`, or empty.
   std::string PipelineFile() const {
@@ -32,8 +30,7 @@ class JobFlags {
  private:
   void AddFileAndPipelineTo(Flags& flags);
   absl::StatusOr<v1::Job> FromPipeline(const Invocation& invocation) const;
-  absl::StatusOr<v1::Job> FromCommand(const Invocation& invocation, Client& client,
-                                      bool always_sealed) const;
+  absl::StatusOr<v1::Job> FromCommand(const Invocation& invocation, bool always_sealed) const;
 
   std::string file_;
   std::optional<std::string> pipeline_;
@@ -41,10 +38,12 @@ class JobFlags {
 };
 
 // The text of a -p argument, which is that of the file for "@FILE".
-absl::StatusOr<std::string> ReadPipelineArgument(const std::string& argument);
+absl::StatusOr<std::string> ReadPipelineArgument(const std::string& argument,
+                                                 const Invocation& invocation);
 
 // Writes the files that a sealed job returned, and warns of those that the user did not name.
-absl::Status KeepReturnedFiles(const v1::Job& job, const v1::JobResult& result);
+absl::Status KeepReturnedFiles(const v1::Job& job, const v1::JobResult& result,
+                               const Invocation& invocation);
 
 }  // namespace mlird
 

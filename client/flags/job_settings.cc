@@ -22,9 +22,9 @@ void JobSettings::AddWithoutToolchainTo(Flags& flags) {
   flags.Switch("--no-cache", &no_cache_, "Never answer with a stored result");
 }
 
-absl::Status JobSettings::ApplyTo(v1::Job& job) const {
+absl::Status JobSettings::ApplyTo(v1::Job& job, const std::string& folder) const {
   for (const std::string& path : sent_) {
-    if (!job.has_open()) MLIRD_RETURN_IF_ERROR(AsUsageError(AttachFile(path, job)));
+    if (!job.has_open()) MLIRD_RETURN_IF_ERROR(AsUsageError(AttachFile(path, job, folder)));
   }
   if (timeout_ != absl::ZeroDuration()) *job.mutable_timeout() = ToProto(timeout_);
   job.set_memory_limit_bytes(memory_);

@@ -22,7 +22,7 @@ class JobSettings {
   void AddWithoutToolchainTo(Flags& flags);
 
   // Reads the files to send, unless the job is open.
-  absl::Status ApplyTo(v1::Job& job) const;
+  absl::Status ApplyTo(v1::Job& job, const std::string& folder) const;
 
  private:
   std::vector<std::string> sent_;

@@ -36,23 +36,23 @@ std::string JsonMembers(const Message& message) {
 
 }  // namespace
 
-absl::Status Print(absl::string_view text) {
-  absl::Status status = WriteAll(STDOUT_FILENO, text);
+absl::Status Console::Print(absl::string_view text) const {
+  absl::Status status = WriteAll(output, text);
   if (status.ok()) return status;
   return absl::InvalidArgumentError(absl::StrCat("standard output: ", status.message()));
 }
 
-void PrintToError(absl::string_view text) { WriteAll(STDERR_FILENO, text).IgnoreError(); }
+void Console::PrintToError(absl::string_view text) const { WriteAll(error, text).IgnoreError(); }
 
-absl::Status PrintContents(absl::string_view contents) {
-  return isatty(STDOUT_FILENO) != 0 ? Print(ForTerminal(contents)) : Print(contents);
+absl::Status Console::PrintContents(absl::string_view contents) const {
+  return isatty(output) != 0 ? Print(ForTerminal(contents)) : Print(contents);
 }
 
 std::string Counted(uint64_t count, absl::string_view one, absl::string_view many) {
   return absl::StrCat(count, " ", count == 1 ? one : many);
 }
 
-absl::Status PrintJson(const Message& response) {
+absl::Status Console::PrintJson(const Message& response) const {
   std::vector<std::string> members;
   const auto* result = response.GetDescriptor()->FindFieldByName("result");
   if (result != nullptr && result->message_type() != nullptr && !result->is_repeated()) {
@@ -68,18 +68,18 @@ absl::Status PrintJson(const Message& response) {
   return Print(absl::StrCat("{\n", absl::StrJoin(members, ",\n"), "\n}\n"));
 }
 
-void PrintError(const absl::Status& error, bool json) {
-  PrintToError(absl::StrCat("mlird: ", Painter::ForError()(Color::kRed, "error: "),
-                            ForTerminal(error.message()), "\n"));
+void Console::PrintError(const absl::Status& status, bool json) const {
+  PrintToError(absl::StrCat("mlird: ", ErrorPainter()(Color::kRed, "error: "),
+                            ForTerminal(status.message()), "\n"));
   if (!json) return;
   nlohmann::json object;
-  object["error"]["code"] = absl::StatusCodeToString(error.code());
-  object["error"]["message"] = ValidUtf8(std::string(error.message()));
+  object["error"]["code"] = absl::StatusCodeToString(status.code());
+  object["error"]["message"] = ValidUtf8(std::string(status.message()));
   Print(object.dump(1) + "\n").IgnoreError();
 }
 
-Painter Painter::ForOutput() { return Painter(WantsColor(STDOUT_FILENO)); }
-Painter Painter::ForError() { return Painter(WantsColor(STDERR_FILENO)); }
+Painter Console::OutputPainter() const { return Painter(WantsColor(output)); }
+Painter Console::ErrorPainter() const { return Painter(WantsColor(error)); }
 
 std::string Painter::operator()(Color color, absl::string_view text) const {
   constexpr const char* kCodes[] = {"1", "2", "1;31", "1;32", "1;33", "1;34", "1;35", "1;36"};

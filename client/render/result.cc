@@ -49,8 +49,8 @@ std::string RenderJobMessages(const v1::JobResult& result, const Painter& paint)
   return text;
 }
 
-void PrintJobMessages(const v1::JobResult& result) {
-  PrintToError(RenderJobMessages(result, Painter::ForError()));
+void PrintJobMessages(const v1::JobResult& result, const Console& console) {
+  console.PrintToError(RenderJobMessages(result, console.ErrorPainter()));
 }
 
 int ExitCodeOf(const v1::JobResult& result) {

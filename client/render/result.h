@@ -11,7 +11,7 @@ namespace mlird {
 // All that the job said, in the order that it said it, and then its crash.
 std::string RenderJobMessages(const v1::JobResult& result, const Painter& paint);
 // Prints that to standard error.
-void PrintJobMessages(const v1::JobResult& result);
+void PrintJobMessages(const v1::JobResult& result, const Console& console);
 
 int ExitCodeOf(const v1::JobResult& result);
 

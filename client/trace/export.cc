@@ -3,7 +3,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "client/render/output.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/job/command.h"
@@ -46,7 +45,8 @@ std::string RunLine(const v1::Job& job, const v1::JobResult& result, const std::
 }  // namespace
 
 absl::StatusOr<v1::ExportStepResponse> ExportNumberedStep(Client& client, const v1::Job& job,
-                                                          uint32_t number, bool locations) {
+                                                          uint32_t number, bool locations,
+                                                          const Console& console) {
   v1::TraceRequest find;
   *find.mutable_job() = job;
   MLIRD_ASSIGN_OR_RETURN(const v1::TraceTree tree, TraceJob(client, find, [](const v1::TraceIr&) {
@@ -65,7 +65,7 @@ absl::StatusOr<v1::ExportStepResponse> ExportNumberedStep(Client& client, const 
   const v1::TraceStep* step = &tree.steps(number);
   while (step->has_started_by()) step = &tree.steps(step->started_by());
   if (step->number() != number) {
-    PrintToError(
+    console.PrintToError(
         absl::StrCat("mlird: note: a pipeline cannot start inside '", OneLine(step->pass_name()),
                      "', so this is the module before that pass, step ", step->number(), "\n"));
   }

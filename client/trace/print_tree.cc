@@ -47,7 +47,8 @@ std::string StepLine(const v1::TraceTree& tree, const TreeRow& row, int width,
   return absl::StrCat(absl::StripTrailingAsciiWhitespace(line), "\n");
 }
 
-absl::Status PrintDiff(const v1::TraceStep& step, const IrStore& store, const Painter& paint) {
+absl::Status PrintDiff(const v1::TraceStep& step, const IrStore& store, const Painter& paint,
+                       const Console& console) {
   if (step.ir_before() == 0 || step.ir_after() == 0 || step.ir_before() == step.ir_after()) {
     return absl::OkStatus();
   }
@@ -55,12 +56,13 @@ absl::Status PrintDiff(const v1::TraceStep& step, const IrStore& store, const Pa
   MLIRD_ASSIGN_OR_RETURN(const std::string after, store.Text(step.ir_after()));
   const std::string what =
       absl::StrCat(OneLine(step.pass_name()), " on ", OpLabel(*step.ops().rbegin()));
-  return Print(absl::StrCat(paint(Color::kBold, "--- before " + what), "\n",
-                            paint(Color::kBold, "+++ after " + what), "\n",
-                            RenderHunks(before, after, paint), "\n"));
+  return console.Print(absl::StrCat(paint(Color::kBold, "--- before " + what), "\n",
+                                    paint(Color::kBold, "+++ after " + what), "\n",
+                                    RenderHunks(before, after, paint), "\n"));
 }
 
-absl::Status PrintIr(const v1::TraceStep& step, const IrStore& store, const Painter& paint) {
+absl::Status PrintIr(const v1::TraceStep& step, const IrStore& store, const Painter& paint,
+                     const Console& console) {
   for (const auto& [title, id] :
        {std::pair("// before", step.ir_before()), std::pair("// after", step.ir_after())}) {
     if (id == 0) continue;
@@ -68,8 +70,8 @@ absl::Status PrintIr(const v1::TraceStep& step, const IrStore& store, const Pain
     const std::string heading = step.state() == v1::STEP_STATE_INPUT
                                     ? "// input"
                                     : absl::StrCat(title, " ", OneLine(step.pass_name()));
-    MLIRD_RETURN_IF_ERROR(Print(absl::StrCat(paint(Color::kDim, heading), "\n",
-                                             ForTerminal(absl::StripSuffix(text, "\n")), "\n\n")));
+    MLIRD_RETURN_IF_ERROR(console.Print(absl::StrCat(
+        paint(Color::kDim, heading), "\n", ForTerminal(absl::StripSuffix(text, "\n")), "\n\n")));
   }
   return absl::OkStatus();
 }
@@ -77,7 +79,7 @@ absl::Status PrintIr(const v1::TraceStep& step, const IrStore& store, const Pain
 }  // namespace
 
 absl::Status PrintTree(const v1::TraceTree& tree, const IrStore& store, StepDetail detail,
-                       const Painter& paint) {
+                       const Painter& paint, const Console& console) {
   const std::vector<TreeRow> rows = TreeRows(tree);
   if (rows.empty()) return absl::OkStatus();
   int width = 0;
@@ -94,11 +96,11 @@ absl::Status PrintTree(const v1::TraceTree& tree, const IrStore& store, StepDeta
     }
     text += StepLine(tree, row, width, paint);
     if (detail == StepDetail::kNone) continue;
-    MLIRD_RETURN_IF_ERROR(Print(std::exchange(text, "")));
+    MLIRD_RETURN_IF_ERROR(console.Print(std::exchange(text, "")));
     MLIRD_RETURN_IF_ERROR(
-        (detail == StepDetail::kDiff ? PrintDiff : PrintIr)(*row.step, store, paint));
+        (detail == StepDetail::kDiff ? PrintDiff : PrintIr)(*row.step, store, paint, console));
   }
-  return Print(text);
+  return console.Print(text);
 }
 
 }  // namespace mlird

@@ -9,9 +9,9 @@ namespace mlird {
 // What stands under each step's line.
 enum class StepDetail { kNone, kDiff, kIr };
 
-// Prints the tree for a person, to standard output.
+// Prints the tree for a person.
 absl::Status PrintTree(const v1::TraceTree& tree, const IrStore& store, StepDetail detail,
-                       const Painter& paint);
+                       const Painter& paint, const Console& console);
 
 }  // namespace mlird
 

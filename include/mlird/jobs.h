@@ -1,4 +1,5 @@
-// Jobs and the caller's files. An error names the file.
+// Jobs and the caller's files. Relative names are in `folder`, or else in the process's working
+// folder. An error names the file.
 
 #ifndef MLIRD_JOBS_H_
 #define MLIRD_JOBS_H_
@@ -14,21 +15,25 @@ namespace mlird {
 // A job that runs `pipeline` on the file at `path`, or on standard input for "-". The files that
 // the pipeline and the flags name go with it.
 absl::StatusOr<v1::Job> MakePipelineJob(const std::string& path, const std::string& pipeline,
-                                        const std::vector<std::string>& flags = {});
+                                        const std::vector<std::string>& flags = {},
+                                        const std::string& folder = "");
 
 // A job for a stock command line, which goes with the files that it names.
-absl::StatusOr<v1::Job> MakeSealedCommandJob(const std::vector<std::string>& command);
+absl::StatusOr<v1::Job> MakeSealedCommandJob(const std::vector<std::string>& command,
+                                             const std::string& folder = "");
 
-// The same as an open job, with this process's folder, environment, umask and stack limit.
-absl::StatusOr<v1::Job> MakeOpenCommandJob(const std::vector<std::string>& command);
+// The same as an open job, with this process's environment, umask and stack limit.
+absl::StatusOr<v1::Job> MakeOpenCommandJob(const std::vector<std::string>& command,
+                                           const std::string& folder = "");
 
 // Sends one more file, or a folder with all that is in it, with a sealed job.
-absl::Status AttachFile(const std::string& path, v1::Job& job);
+absl::Status AttachFile(const std::string& path, v1::Job& job, const std::string& folder = "");
 
 // Writes the files that `job` returned, but only to places that the job itself names as outputs.
 // Returns the names of the others.
 absl::StatusOr<std::vector<std::string>> WriteReturnedFiles(const v1::Job& job,
-                                                            const v1::JobResult& result);
+                                                            const v1::JobResult& result,
+                                                            const std::string& folder = "");
 
 }  // namespace mlird
 

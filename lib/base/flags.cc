@@ -1,10 +1,9 @@
 #include "lib/base/flags.h"
 
-#include <iostream>
-
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lib/base/descriptor.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
@@ -80,17 +79,18 @@ void Flags::Duration(const std::string& names, absl::Duration* value, const std:
   AddParsed(parser_->app, names, value, help, ParseDuration)->type_name("TIME");
 }
 
-std::optional<int> Flags::Parse(const std::vector<std::string>& arguments) {
+std::optional<int> Flags::Parse(const std::vector<std::string>& arguments, int output, int error) {
   CLI::App& app = parser_->app;
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
     return std::nullopt;
   } catch (const CLI::CallForHelp&) {
-    std::cout << app.help() << std::flush;
+    WriteAll(output, app.help()).IgnoreError();
     return 0;
-  } catch (const CLI::ParseError& error) {
-    std::cerr << absl::StrCat(app.get_name(), ": error: ", ForTerminal(error.what()), "\nTry '",
-                              app.get_name(), " --help'.\n");
+  } catch (const CLI::ParseError& wrong) {
+    WriteAll(error, absl::StrCat(app.get_name(), ": error: ", ForTerminal(wrong.what()), "\nTry '",
+                                 app.get_name(), " --help'.\n"))
+        .IgnoreError();
     return 2;
   }
 }

@@ -38,9 +38,10 @@ class Flags {
   void Size(const std::string& names, uint64_t* bytes, const std::string& help);
   void Duration(const std::string& names, absl::Duration* value, const std::string& help);
 
-  // Returns the exit code if the program is done: 0 after printing the help, or 2 after printing
-  // what is wrong with `arguments`.
-  std::optional<int> Parse(const std::vector<std::string>& arguments);
+  // Returns the exit code if the program is done: 0 after printing the help to `output`, or 2 after
+  // printing what is wrong with `arguments` to `error`.
+  std::optional<int> Parse(const std::vector<std::string>& arguments, int output = 1,
+                           int error = 2);
 
   // The named flags, such as "--output" and "-o".
   std::vector<std::string> Names() const;

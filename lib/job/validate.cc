@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "lib/base/status_macros.h"
-#include "lib/base/text.h"
 #include "lib/job/command.h"
 #include "lib/wire/fields.h"
 
@@ -15,8 +14,6 @@ namespace {
 
 constexpr int kMaxFiles = 100'000;
 constexpr uint64_t kMaxCommandBytes = 16 * kMiB;
-
-std::string Quoted(const std::string& text) { return "'" + ValidUtf8(OneLine(text, 200)) + "'"; }
 
 absl::Status PastLimit(absl::string_view what, absl::string_view asked, absl::string_view limit,
                        absl::string_view flag = "") {

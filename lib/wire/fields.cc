@@ -1,6 +1,7 @@
 #include "lib/wire/fields.h"
 
 #include "google/protobuf/stubs/common.h"
+#include "lib/base/text.h"
 
 namespace mlird {
 
@@ -10,6 +11,8 @@ std::string ValidUtf8(std::string_view bytes) {
                                                             text.data(), '?');
   return text;
 }
+
+std::string Quoted(absl::string_view text) { return "'" + ValidUtf8(OneLine(text, 200)) + "'"; }
 
 google::protobuf::Duration ToProto(absl::Duration duration) {
   google::protobuf::Duration result;

@@ -26,8 +26,6 @@ constexpr size_t kMaxNameBytes = 64;
 constexpr int kMaxPlugins = 64;
 constexpr uint64_t kMaxResponseBytes = 16 * kMiB;
 
-std::string Quoted(absl::string_view text) { return "'" + ValidUtf8(OneLine(text, 200)) + "'"; }
-
 v1::Toolchain DefaultToolchain() {
   v1::Toolchain toolchain;
   toolchain.set_name(kDefaultToolchain);
