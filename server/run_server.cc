@@ -14,8 +14,8 @@
 #include "lib/base/log.h"
 #include "lib/base/network.h"
 #include "lib/base/status_macros.h"
-#include "server/engine/engine.h"
 #include "server/net/listener.h"
+#include "server/rpc/backend.h"
 
 namespace mlird {
 namespace {
@@ -53,17 +53,17 @@ void PrepareProcess() {
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 }
 
-absl::StatusOr<Listeners> Listen(Engine& engine, const Settings& settings) {
-  MLIRD_RETURN_IF_ERROR(engine.runner().toolchains().opt().Current().status());
+absl::StatusOr<Listeners> Listen(Backend& backend, const Settings& settings) {
+  MLIRD_RETURN_IF_ERROR(backend.engine.toolchains().opt().Current().status());
   Listeners listeners;
   for (const std::string& address : settings.addresses) {
     const std::optional<std::string> path = UnixSocketPath(address);
     MLIRD_ASSIGN_OR_RETURN(listeners.emplace_back(),
-                           path ? ListenOnUnix(engine, *path) : ListenOnTcp(engine, address));
+                           path ? ListenOnUnix(backend, *path) : ListenOnTcp(backend, address));
   }
   if (!settings.metrics_address.empty()) {
     MLIRD_ASSIGN_OR_RETURN(listeners.emplace_back(),
-                           ListenForMetrics(engine, settings.metrics_address));
+                           ListenForMetrics(backend, settings.metrics_address));
   }
   return listeners;
 }
@@ -79,7 +79,7 @@ void ServeUntilStopped(Engine& engine) {
   const absl::Duration period = std::min(absl::Seconds(1), settings.idle_timeout);
   while (!lifetime.IsStopping()) {
     lifetime.Sleep(period);
-    const absl::Duration idle = engine.runner().queue().IdleTime();
+    const absl::Duration idle = engine.queue().IdleTime();
     if (idle >= settings.idle_timeout || IsCutOff(settings)) {
       lifetime.RequestStop(absl::InfiniteDuration());
     } else if (idle > absl::ZeroDuration() && idle < 3 * period) {
@@ -89,7 +89,7 @@ void ServeUntilStopped(Engine& engine) {
 }
 
 void Drain(Engine& engine, Listeners& listeners) {
-  JobQueue& queue = engine.runner().queue();
+  JobQueue& queue = engine.queue();
   queue.Close();
   for (const std::unique_ptr<Listener>& listener : listeners) listener->BeginDraining();
   const JobQueue::Load load = queue.load();
@@ -103,8 +103,8 @@ void Drain(Engine& engine, Listeners& listeners) {
 
 absl::Status Serve(const Settings& settings) {
   Lifetime lifetime;
-  Engine engine(settings, lifetime);
-  MLIRD_ASSIGN_OR_RETURN(Listeners listeners, Listen(engine, settings));
+  Backend backend(settings, lifetime);
+  MLIRD_ASSIGN_OR_RETURN(Listeners listeners, Listen(backend, settings));
   if (settings.local) {
     CreatePrivateFolder(settings.state_folder).IgnoreError();  // It can serve without a log.
     LogToFile(Home{.state_folder = settings.state_folder}.log());
@@ -112,8 +112,8 @@ absl::Status Serve(const Settings& settings) {
   for (const std::unique_ptr<Listener>& listener : listeners) {
     Log(absl::StrCat("mlird ", Version(), " is listening on ", listener->address()));
   }
-  ServeUntilStopped(engine);
-  Drain(engine, listeners);
+  ServeUntilStopped(backend.engine);
+  Drain(backend.engine, listeners);
   return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/log.h"
 #include "lib/base/status_macros.h"
+#include "lib/job/command.h"
 #include "lib/job/measurements.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
@@ -15,9 +16,8 @@ namespace mlird {
 namespace {
 
 // Null if the cache may be asked.
-const char* ReasonToBypass(const v1::Job& job, const RunOptions& options) {
+const char* ReasonToBypass(const v1::Job& job) {
   if (job.has_open()) return "open";
-  if (!options.probes.empty() || options.task || options.fresh_worker) return "probed";
   if (job.no_cache()) return "no_cache";
   if (PrintsMeasurements(job)) return "measurements";
   if (!NamedPlugins(StockArguments(job)).empty()) return "plugins";
@@ -30,73 +30,63 @@ bool MayShare(const v1::JobResult& result) {
          (result.outcome() == v1::OUTCOME_FAILED && !result.has_crash());
 }
 
-absl::Status Await(const Flight& flight, const JobSlot& slot) {
-  while (!flight.ended.WaitForNotificationWithTimeout(absl::Milliseconds(100))) {
-    if (slot.IsCancelled())
-      return absl::CancelledError(absl::StrCat("job ", slot.id(), " was cancelled"));
+absl::Status Await(const SharedRun& shared, const JobQueue::Ticket& ticket) {
+  while (!shared.ended.WaitForNotificationWithTimeout(absl::Milliseconds(100))) {
+    if (ticket.IsCancelled()) return ticket.CancelledError();
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-struct CachedRunner::Lookup {
-  const v1::Job& job;
-  JobSlot& slot;
-  RunInSlot run;
-  // What `key` is of.
-  std::shared_ptr<const LoadedCode> code;
+struct CachedRunner::Lookup : Request {
   std::string key;
 
-  std::string flight() const {
+  std::string name() const {
     return absl::StrCat(key, " ", absl::FormatDuration(FromProto(job.timeout())), " ",
                         job.memory_limit_bytes());
   }
 };
 
-absl::StatusOr<JobRun> CachedRunner::Run(const v1::Job& job, const Call& call,
-                                         const RunOptions& options, RunInSlot run) {
-  MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, runner_.Receive(job, call));
-  const char* bypass = ReasonToBypass(job, options);
-  MLIRD_ASSIGN_OR_RETURN(Worker::Process process, slot->ProcessFor(job));
-  const std::shared_ptr<const LoadedCode> code = std::exchange(process, nullptr)->code();
-  const std::string compiler = bypass == nullptr ? IdentityOf(code) : "";
+absl::StatusOr<JobRun> CachedRunner::Run(const Request& request, const char* bypass) {
+  const v1::Job& job = request.job;
+  if (bypass == nullptr) bypass = ReasonToBypass(job);
+  const std::string compiler = bypass == nullptr ? IdentityOf(request.code) : "";
   if (compiler.empty()) {
     cache_.CountNotCached(bypass == nullptr ? "unknown_compiler" : bypass);
-    MLIRD_RETURN_IF_ERROR(slot->AwaitTurn());
-    return run(*slot);
+    MLIRD_RETURN_IF_ERROR(request.ticket.AwaitTurn());
+    return request.run();
   }
+
   // The toolchain's paths are in the result's stock command.
-  const Lookup lookup = {job, *slot, run, code,
-                         CacheKey(compiler + slot->toolchain().SerializeAsString(), job)};
+  const Lookup lookup = {request, CacheKey(compiler + request.toolchain.SerializeAsString(), job)};
   std::optional<v1::JobResult> found =
       cache_.Find(lookup.key, job, ResultCache::Reach::kDiskAndRedis);
-  if (found) return Answer(*slot, *std::move(found));
-  return RunOnce(lookup);
+  return found ? Answer(request.ticket, *std::move(found)) : RunOnce(lookup);
 }
 
 absl::StatusOr<JobRun> CachedRunner::RunOnce(const Lookup& lookup) {
-  const std::string name = lookup.flight();
+  const std::string name = lookup.name();
   for (;;) {
-    std::shared_ptr<const Flight> flight = flights_.Find(name);
-    if (flight == nullptr) {
-      MLIRD_RETURN_IF_ERROR(lookup.slot.AwaitTurn());
-      flight = flights_.FindOrBegin(name);
-      if (flight == nullptr) return Lead(lookup);
+    std::shared_ptr<const SharedRun> shared = shared_runs_.Find(name);
+    if (shared == nullptr) {
+      MLIRD_RETURN_IF_ERROR(lookup.ticket.AwaitTurn());
+      shared = shared_runs_.FindOrBegin(name);
+      if (shared == nullptr) return Lead(lookup);
     }
-    if (!lookup.slot.StepAside()) break;
-    MLIRD_RETURN_IF_ERROR(Await(*flight, lookup.slot));
-    if (flight->result) return Answer(lookup.slot, *flight->result);
-    if (!flight->abandoned) break;
+    if (!lookup.ticket.Park()) break;
+    MLIRD_RETURN_IF_ERROR(Await(*shared, lookup.ticket));
+    if (shared->result) return Answer(lookup.ticket, *shared->result);
+    if (!shared->abandoned) break;
   }
-  MLIRD_RETURN_IF_ERROR(lookup.slot.AwaitTurn());
+  MLIRD_RETURN_IF_ERROR(lookup.ticket.AwaitTurn());
   return RunAndStore(lookup);
 }
 
 absl::StatusOr<JobRun> CachedRunner::Lead(const Lookup& lookup) {
   absl::StatusOr<JobRun> run = RunAndStore(lookup);
-  flights_.End(lookup.flight(), run.ok() && MayShare(run->result) ? &run->result : nullptr,
-               absl::IsCancelled(run.status()));
+  shared_runs_.End(lookup.name(), run.ok() && MayShare(run->result) ? &run->result : nullptr,
+                   absl::IsCancelled(run.status()));
   return run;
 }
 
@@ -104,11 +94,11 @@ absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
   // An equal job may have ended while this one waited for its turn.
   std::optional<v1::JobResult> found =
       cache_.Find(lookup.key, lookup.job, ResultCache::Reach::kDisk);
-  if (found) return Answer(lookup.slot, *std::move(found));
+  if (found) return Answer(lookup.ticket, *std::move(found));
 
-  MLIRD_ASSIGN_OR_RETURN(JobRun run, lookup.run(lookup.slot));
+  MLIRD_ASSIGN_OR_RETURN(JobRun run, lookup.run());
   if (run.result.needs_input()) return run;  // It comes again, and is counted then.
-  lookup.slot.GiveUpSlot();                  // The next job need not wait for the disk.
+  lookup.ticket.GiveUpSlot();                // The next job need not wait for the disk.
   cache_.CountMiss();
   if (run.result.outcome() != v1::OUTCOME_OK) {
     cache_.CountNotCached("unsuccessful");
@@ -120,10 +110,13 @@ absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
   return run;
 }
 
-JobRun CachedRunner::Answer(JobSlot& slot, v1::JobResult result) {
+JobRun CachedRunner::Answer(const JobQueue::Ticket& ticket, v1::JobResult result) {
   const absl::Duration original = FromProto(result.run_time());
   result.set_cached(result.outcome() == v1::OUTCOME_OK);
-  slot.Answer(result);
+  result.clear_verified_aside();
+  result.set_job_id(ticket.id());
+  *result.mutable_queue_time() = ToProto(ticket.queue_time());
+  *result.mutable_run_time() = ToProto(ticket.run_time());
   if (result.cached()) {
     cache_.CountHit(original - FromProto(result.run_time()));
   } else {

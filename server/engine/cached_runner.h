@@ -5,9 +5,11 @@
 #include <string>
 
 #include "absl/functional/function_ref.h"
-#include "server/cache/flights.h"
+#include "mlird/v1/toolchain_service.pb.h"
 #include "server/cache/result_cache.h"
-#include "server/scheduler/runner.h"
+#include "server/cache/shared_runs.h"
+#include "server/scheduler/queue.h"
+#include "server/scheduler/run_options.h"
 
 namespace mlird {
 
@@ -18,14 +20,21 @@ namespace mlird {
 // caller's place in the queue, time-out or cancellation.
 class CachedRunner {
  public:
-  using RunInSlot = absl::FunctionRef<absl::StatusOr<JobRun>(JobSlot&)>;
+  struct Request {
+    const v1::Job& job;
+    const v1::Toolchain& toolchain;
+    // What would run the job now.
+    std::shared_ptr<const LoadedCode> code;
+    JobQueue::Ticket& ticket;
+    // Runs the job, which has its slot by then.
+    absl::FunctionRef<absl::StatusOr<JobRun>()> run;
+  };
 
-  CachedRunner(JobRunner& runner, const ResultCache::Options& options)
-      : runner_(runner), cache_(options) {}
+  explicit CachedRunner(const ResultCache::Options& options) : cache_(options) {}
 
-  // Where `run` is not called, only the answer's `result` is set.
-  absl::StatusOr<JobRun> Run(const v1::Job& job, const Call& call, const RunOptions& options,
-                             RunInSlot run);
+  // `bypass` is null, or the reason not to ask the cache. Where the job is not run, only the
+  // answer's `result` is set.
+  absl::StatusOr<JobRun> Run(const Request& request, const char* bypass);
 
   v1::CacheStatus status() const { return cache_.status(); }
 
@@ -37,11 +46,10 @@ class CachedRunner {
   absl::StatusOr<JobRun> RunOnce(const Lookup& lookup);
   absl::StatusOr<JobRun> Lead(const Lookup& lookup);
   absl::StatusOr<JobRun> RunAndStore(const Lookup& lookup);
-  JobRun Answer(JobSlot& slot, v1::JobResult result);
+  JobRun Answer(const JobQueue::Ticket& ticket, v1::JobResult result);
 
-  JobRunner& runner_;
   ResultCache cache_;
-  Flights flights_;
+  SharedRuns shared_runs_;
   absl::Mutex mutex_;
   std::map<std::weak_ptr<const LoadedCode>, std::string, std::owner_less<>> identities_
       ABSL_GUARDED_BY(mutex_);

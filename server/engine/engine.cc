@@ -1,18 +1,35 @@
 #include "server/engine/engine.h"
 
-#include <map>
-
 #include "absl/strings/str_cat.h"
 #include "lib/base/log.h"
 #include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/wire/fields.h"
 #include "server/engine/cached_runner.h"
 
 namespace mlird {
 namespace {
 
-std::multimap<int, FeatureRegistration::Factory>& Factories() {
-  static auto& factories = *new std::multimap<int, FeatureRegistration::Factory>;
-  return factories;
+struct Policy {
+  Priority priority;
+  // Why the cache is not asked, or null if it may be.
+  const char* bypass;
+  bool is_explained;
+};
+
+Policy PolicyOf(Purpose purpose) {
+  switch (purpose) {
+    case Purpose::kCompile:
+      return {Priority::kNormal, nullptr, true};
+    case Purpose::kInspect:
+      return {Priority::kNormal, "probed", true};
+    case Purpose::kQuery:
+      return {Priority::kNormal, "probed", false};
+    case Purpose::kReplay:
+      return {Priority::kNormal, "no_cache", false};
+    case Purpose::kIdleWork:
+      return {Priority::kBackground, "no_cache", false};
+  }
 }
 
 ResultCache::Options CacheOptions(const Settings& settings) {
@@ -24,56 +41,100 @@ ResultCache::Options CacheOptions(const Settings& settings) {
   return options;
 }
 
+std::string DescriptionOf(const v1::Job& job) {
+  constexpr size_t kMaxBytes = 300;
+  std::vector<std::string> words = StockArguments(job);
+  words.resize(std::min(words.size(), kMaxBytes));
+  for (std::string& word : words) word.resize(std::min(word.size(), kMaxBytes));
+  return ValidUtf8(OneLine(ShellJoin(words), kMaxBytes));
+}
+
+std::string EndingOf(const absl::StatusOr<JobRun>& run, const JobRunner& runner) {
+  if (run.ok())
+    return run->result.needs_input() ? "needs_input" : OutcomeLabel(run->result.outcome());
+  if (absl::IsCancelled(run.status())) return "cancelled";
+  return runner.has_started_a_child() ? "lost" : "refused";
+}
+
 }  // namespace
 
-FeatureRegistration::FeatureRegistration(int order, Factory create) {
-  Factories().emplace(order, create);
-}
-
-Engine::Engine(const Settings& settings, Lifetime& lifetime)
+Engine::Engine(const Settings& settings, Lifetime& lifetime, std::vector<Explainer> explainers)
     : settings_(settings),
       lifetime_(lifetime),
-      runner_({.slots = settings.jobs,
-               .limits = settings.limits,
-               .cores = settings.cores,
-               .toolchains = settings.toolchains,
-               .on_job_ended = [this](const JobSummary& job) { Record(job); }}) {
-  if (!settings.no_cache)
-    cached_runner_ = std::make_unique<CachedRunner>(runner_, CacheOptions(settings));
-  for (const auto& [order, create] : Factories()) features_.push_back(create(*this));
+      explainers_(std::move(explainers)),
+      scheduler_{.limits = settings.limits,
+                 .cores = settings.cores,
+                 .queue{settings.jobs, settings.limits},
+                 .toolchains{settings.toolchains}} {
+  if (!settings.no_cache) cached_runner_ = std::make_unique<CachedRunner>(CacheOptions(settings));
 }
 
-Engine::~Engine() {
-  while (!features_.empty()) features_.pop_back();
-}
+Engine::~Engine() = default;
 
-absl::StatusOr<JobRun> Engine::Run(const v1::Job& job, const Call& call,
-                                   const RunOptions& options) {
-  if (cached_runner_ != nullptr) {
-    return cached_runner_->Run(job, call, options,
-                               [&](JobSlot& slot) { return Run(slot, job, options); });
-  }
-  MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, runner_.Admit(job, call));
-  return Run(*slot, job, options);
-}
-
-absl::StatusOr<JobRun> Engine::Run(JobSlot& slot, const v1::Job& job, const RunOptions& options) {
-  MLIRD_ASSIGN_OR_RETURN(JobRun run, slot.Run(job, options));
-  if (!run.result.needs_input()) {
-    for (const std::unique_ptr<Feature>& feature : features_) feature->AfterJob(slot, job, run);
-  }
+absl::StatusOr<JobRun> Engine::Run(const v1::Job& job, const Call& call, const Order& order) {
+  JobSummary summary;
+  std::unique_ptr<JobQueue::Ticket> ticket;
+  absl::StatusOr<JobRun> run = Admit(job, call, order, ticket, summary);
+  const bool is_idle_work = order.purpose == Purpose::kIdleWork;
+  if (!is_idle_work) metrics_.Count(summary);
+  Log(absl::StrCat("job=", summary.id, " outcome=", summary.ending, " queue=",
+                   FormatElapsed(summary.queue_time), " run=", FormatElapsed(summary.run_time),
+                   run.ok() && run->result.cached() ? " cached=yes" : "",
+                   is_idle_work ? " idle=yes" : "", " caller=", call.caller.name));
   return run;
+}
+
+absl::StatusOr<JobRun> Engine::Admit(const v1::Job& job, const Call& call, const Order& order,
+                                     std::unique_ptr<JobQueue::Ticket>& ticket,
+                                     JobSummary& summary) {
+  const Policy policy = PolicyOf(order.purpose);
+  const bool is_background = policy.priority == Priority::kBackground;
+  MLIRD_RETURN_IF_ERROR(CheckJob(job, call.caller, limits()));
+  MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Supervisor> opt, toolchains().Choose(job, call));
+  // Its worker leaves with it, so an idle server does not keep one that no caller needs.
+  if (is_background)
+    opt = std::make_shared<Supervisor>(opt->toolchain(), opt->tool(), opt->program());
+  MLIRD_ASSIGN_OR_RETURN(
+      ticket, queue().Receive(call, DescriptionOf(job), job.ByteSizeLong(), policy.priority));
+
+  Compiler compiler(opt, toolchains().translate(), [&] { return ticket->IsCancelled(); });
+  JobRunner runner(scheduler_, *ticket, compiler);
+  const auto run_in_turn = [&]() -> absl::StatusOr<JobRun> {
+    // Before the job takes a slot, so that a toolchain that is slow to start holds up no other.
+    absl::StatusOr<Supervisor::Process> worker = compiler.WorkerFor(job);
+    if (absl::IsUnavailable(worker.status()) && !opt->is_default()) {
+      return absl::FailedPreconditionError(worker.status().message());  // Or a client would retry.
+    }
+    MLIRD_RETURN_IF_ERROR(worker.status());
+    const std::shared_ptr<const LoadedCode> code = std::exchange(*worker, nullptr)->code();
+    const auto work = [&] { return Work(job, order, runner); };
+    if (cached_runner_ != nullptr && !is_background) {
+      return cached_runner_->Run({job, compiler.toolchain(), code, *ticket, work}, policy.bypass);
+    }
+    MLIRD_RETURN_IF_ERROR(ticket->AwaitTurn());
+    return work();
+  };
+  absl::StatusOr<JobRun> run = run_in_turn();
+  summary = {.ending = EndingOf(run, runner),
+             .queue_time = ticket->queue_time(),
+             .run_time = ticket->run_time()};
+  if (summary.ending != "refused") summary.id = ticket->id();
+  return run;
+}
+
+absl::StatusOr<JobRun> Engine::Work(const v1::Job& job, const Order& order,
+                                    JobRunner& runner) const {
+  const auto run_in_full = [&](const v1::Job& given) -> absl::StatusOr<JobRun> {
+    MLIRD_ASSIGN_OR_RETURN(JobRun run, runner.Run(given, order.options));
+    if (run.result.needs_input() || !PolicyOf(order.purpose).is_explained) return run;
+    for (const Explainer& explain : explainers_) explain(runner, given, run);
+    return run;
+  };
+  return order.work ? order.work(runner, run_in_full) : run_in_full(job);
 }
 
 v1::CacheStatus Engine::cache_status() const {
   return cached_runner_ == nullptr ? v1::CacheStatus() : cached_runner_->status();
-}
-
-void Engine::Record(const JobSummary& job) {
-  metrics_.Count(job);
-  Log(absl::StrCat("job=", job.id, " outcome=", job.ending,
-                   " queue=", FormatElapsed(job.queue_time), " run=", FormatElapsed(job.run_time),
-                   job.cached ? " cached=yes" : "", " caller=", job.caller));
 }
 
 }  // namespace mlird

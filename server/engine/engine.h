@@ -1,51 +1,59 @@
 #ifndef MLIRD_SERVER_ENGINE_ENGINE_H_
 #define MLIRD_SERVER_ENGINE_ENGINE_H_
 
+#include <functional>
 #include <memory>
 #include <vector>
 
-#include "server/engine/feature.h"
 #include "server/engine/lifetime.h"
 #include "server/engine/metrics.h"
+#include "server/engine/order.h"
 #include "server/engine/settings.h"
 
 namespace mlird {
 
 class CachedRunner;
+
 namespace v1 {
 class CacheStatus;
-}  // namespace v1
+}
 
-// The server without its transports: the cache, the runner and the features. Thread-safe.
+// The one door for jobs: rights, toolchain, cache, queue, log and metrics. Thread-safe.
 class Engine {
  public:
-  Engine(const Settings& settings, Lifetime& lifetime);
+  // Looks at a run while its job still has its slot. It may add to the result, and run trials.
+  using Explainer = std::function<void(JobRunner&, const v1::Job&, JobRun&)>;
+
+  // `explainers` are called in their order.
+  Engine(const Settings& settings, Lifetime& lifetime, std::vector<Explainer> explainers);
   ~Engine();
 
-  // Admits a job, runs it, and lets each feature add to its result. Where the cache answers
-  // instead, which it never does for a run with probes or a task, only `result` is set.
-  absl::StatusOr<JobRun> Run(const v1::Job& job, const Call& call, const RunOptions& options = {});
-  // The same in a slot that the caller has, and without the cache.
-  absl::StatusOr<JobRun> Run(JobSlot& slot, const v1::Job& job, const RunOptions& options = {});
+  // Where the cache answers, only the run's `result` is set.
+  absl::StatusOr<JobRun> Run(const v1::Job& job, const Call& call, const Order& order = {});
 
   const Settings& settings() const { return settings_; }
+  const Limits& limits() const { return settings_.limits; }
   Lifetime& lifetime() { return lifetime_; }
   Metrics& metrics() { return metrics_; }
-  JobRunner& runner() { return runner_; }
-  const std::vector<std::unique_ptr<Feature>>& features() const { return features_; }
+  JobQueue& queue() { return scheduler_.queue; }
+  Toolchains& toolchains() { return scheduler_.toolchains; }
+
   // All zero on a server without a cache.
   v1::CacheStatus cache_status() const;
 
  private:
-  void Record(const JobSummary& job);
+  // Leaves the ticket to Run(), so that a job is counted before the queue sees it go.
+  absl::StatusOr<JobRun> Admit(const v1::Job& job, const Call& call, const Order& order,
+                               std::unique_ptr<JobQueue::Ticket>& ticket, JobSummary& summary);
+  absl::StatusOr<JobRun> Work(const v1::Job& job, const Order& order, JobRunner& runner) const;
 
   const Settings& settings_;
   Lifetime& lifetime_;
+  const std::vector<Explainer> explainers_;
   Metrics metrics_;
-  JobRunner runner_;
+  Scheduler scheduler_;
   // Null with --no-cache.
   std::unique_ptr<CachedRunner> cached_runner_;
-  std::vector<std::unique_ptr<Feature>> features_;
 };
 
 }  // namespace mlird

@@ -7,9 +7,19 @@
 #include <string>
 
 #include "absl/synchronization/mutex.h"
-#include "server/scheduler/runner.h"
+#include "absl/time/time.h"
 
 namespace mlird {
+
+// How a job ended, for the log and the metrics. It holds none of the job's text.
+struct JobSummary {
+  // Zero for a job that was refused.
+  uint64_t id = 0;
+  // An OutcomeLabel(), "cancelled", "refused", or "lost" where mlird itself failed.
+  std::string ending = "refused";
+  absl::Duration queue_time;
+  absl::Duration run_time;
+};
 
 // Counts finished jobs, for `mlird status` and for Prometheus. Thread-safe.
 class Metrics {

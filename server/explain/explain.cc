@@ -46,9 +46,9 @@ bool TranslatesToLlvm(const v1::Job& job, const JobRun& run) {
 
 // Runs the job's pipeline, and no translation. The input of mlir-translate goes to mlir-opt, which
 // can parse the dialects that should have been lowered, and has the passes that do so.
-absl::StatusOr<JobRun> RunAgain(JobSlot& slot, const v1::Job& job, const JobRun& first,
+absl::StatusOr<JobRun> RunAgain(JobRunner& runner, const v1::Job& job, const JobRun& first,
                                 const WhyOptions& options) {
-  MLIRD_ASSIGN_OR_RETURN(Case again, MakeCase(slot, job, first));
+  MLIRD_ASSIGN_OR_RETURN(Case again, MakeCase(runner, job, first));
   if (again.tool == Tool::kTranslate) {
     again.tool = Tool::kOpt;
     std::erase_if(again.flags,
@@ -63,7 +63,7 @@ absl::StatusOr<JobRun> RunAgain(JobSlot& slot, const v1::Job& job, const JobRun&
       absl::Seconds(options.reach() == WhyOptions::REACH_WHOLE_PIPELINE ? 60 : 10) +
       4 * FromProto(first.result.run_time());
   *again.settings.mutable_timeout() = ToProto(std::min(patience, first.exit.limits.timeout));
-  return slot.Run(ToJob(again), WithProbe(options));
+  return runner.Run(ToJob(again), WithProbe(options));
 }
 
 bool IsError(const v1::Diagnostic& diagnostic) {
@@ -175,8 +175,6 @@ void PutCulpritFirst(const v1::JobResult& result, v1::WhyReport& report) {
   std::rotate(ops.pointer_begin(), place, place + 1);
 }
 
-}  // namespace
-
 absl::StatusOr<RunOptions> OptionsToAskWhy(const v1::WhyRequest& request) {
   if (request.max_ops() > kMaxOps) {
     return absl::InvalidArgumentError(absl::StrCat("the report is asked for ", request.max_ops(),
@@ -190,10 +188,12 @@ absl::StatusOr<RunOptions> OptionsToAskWhy(const v1::WhyRequest& request) {
     return absl::InvalidArgumentError(absl::StrCat(
         "'", request.op_name(), "' is not an op's full name, such as 'memref.subview'"));
   }
-  return WithProbe(OptionsOf(request));
+  RunOptions options = WithProbe(OptionsOf(request));
+  options.needs = v1::CAPABILITY_WHY;
+  return options;
 }
 
-v1::WhyReport MakeWhyReport(JobSlot& slot, const v1::WhyRequest& request, const JobRun& run) {
+v1::WhyReport MakeWhyReport(JobRunner& runner, const v1::WhyRequest& request, const JobRun& run) {
   WhyFindings findings = LastReported<WhyFindings>(run).value_or(WhyFindings());
   std::optional<internal::WhyModule> module = LastReported<internal::WhyModule>(run);
   v1::WhyReport& report = *findings.mutable_report();
@@ -203,7 +203,7 @@ v1::WhyReport MakeWhyReport(JobSlot& slot, const v1::WhyRequest& request, const 
   if (outcome == v1::OUTCOME_FAILED && findings.blocked()) {
     options.set_reach(WhyOptions::REACH_WHOLE_PIPELINE);
     options.set_want_module(false);
-    const absl::StatusOr<JobRun> again = RunAgain(slot, request.job(), run, options);
+    const absl::StatusOr<JobRun> again = RunAgain(runner, request.job(), run, options);
     const auto more = again.ok() ? LastReported<WhyFindings>(*again) : std::nullopt;
     if (more && more->blocked() && !more->report().ops().empty()) report = more->report();
     if (!again.ok() || again->result.outcome() != v1::OUTCOME_OK) {
@@ -214,7 +214,7 @@ v1::WhyReport MakeWhyReport(JobSlot& slot, const v1::WhyRequest& request, const 
   } else if ((outcome == v1::OUTCOME_FAILED || outcome == v1::OUTCOME_CRASHED) &&
              !findings.pipeline_failed() && TranslatesToLlvm(request.job(), run)) {
     options.set_for_llvm(true);
-    const absl::StatusOr<JobRun> again = RunAgain(slot, request.job(), run, options);
+    const absl::StatusOr<JobRun> again = RunAgain(runner, request.job(), run, options);
     if (const auto more = again.ok() ? LastReported<WhyFindings>(*again) : std::nullopt) {
       report = more->report();
       module = LastReported<internal::WhyModule>(*again);
@@ -222,12 +222,30 @@ v1::WhyReport MakeWhyReport(JobSlot& slot, const v1::WhyRequest& request, const 
   }
 
   PutCulpritFirst(run.result, report);
-  if (module) TryOtherPasses(slot, request.job(), run, *std::move(module), report);
+  if (module) TryOtherPasses(runner, request.job(), run, *std::move(module), report);
   return std::move(report);
 }
 
-void AddReasonsAsNotes(JobSlot& slot, const v1::Job& job, JobRun& run) {
+}  // namespace
+
+absl::Status Why(Engine& engine, const Call& call, const v1::WhyRequest& request,
+                 v1::WhyResponse& response) {
+  MLIRD_ASSIGN_OR_RETURN(const RunOptions options, OptionsToAskWhy(request));
+  const auto work = [&](JobRunner& runner, RunInFull run_in_full) -> absl::StatusOr<JobRun> {
+    MLIRD_ASSIGN_OR_RETURN(JobRun run, run_in_full(request.job()));
+    *response.mutable_report() = MakeWhyReport(runner, request, run);
+    if (runner.IsCancelled()) return absl::CancelledError("the job was cancelled");
+    return run;
+  };
+  MLIRD_ASSIGN_OR_RETURN(JobRun run,
+                         engine.Run(request.job(), call, {Purpose::kInspect, options, work}));
+  *response.mutable_result() = std::move(run.result);
+  return absl::OkStatus();
+}
+
+void AddReasonsAsNotes(JobRunner& runner, const v1::Job& job, JobRun& run) {
   if (run.result.outcome() != v1::OUTCOME_FAILED || job.streams().stock()) return;
+  if (!runner.Require(v1::CAPABILITY_WHY).ok()) return;
   const bool legalizes = std::ranges::any_of(run.result.diagnostics(), IsFailureToLegalize);
   if (!legalizes && !TranslatesToLlvm(job, run)) return;
   // It has asked why, and gets the whole report.
@@ -238,7 +256,7 @@ void AddReasonsAsNotes(JobSlot& slot, const v1::Job& job, JobRun& run) {
   options.set_for_llvm(!legalizes);
   // Which of several functions a failing pass gets to is up to its threads. To go on finds all.
   if (legalizes) options.set_reach(WhyOptions::REACH_FAILING_STEP);
-  const absl::StatusOr<JobRun> again = RunAgain(slot, job, run, options);
+  const absl::StatusOr<JobRun> again = RunAgain(runner, job, run, options);
   const auto findings = again.ok() ? LastReported<WhyFindings>(*again) : std::nullopt;
   if (!findings) return;
   if (legalizes) {

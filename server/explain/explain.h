@@ -6,19 +6,16 @@
 #define MLIRD_SERVER_EXPLAIN_EXPLAIN_H_
 
 #include "mlird/v1/why_service.pb.h"
-#include "server/scheduler/runner.h"
+#include "server/engine/engine.h"
 
 namespace mlird {
 
-// What to run `request.job()` with, for MakeWhyReport(). An error if the request is out of bounds.
-absl::StatusOr<RunOptions> OptionsToAskWhy(const v1::WhyRequest& request);
-
-// `run` came of the request's job with those options.
-v1::WhyReport MakeWhyReport(JobSlot& slot, const v1::WhyRequest& request, const JobRun& run);
+absl::Status Why(Engine& engine, const Call& call, const v1::WhyRequest& request,
+                 v1::WhyResponse& response);
 
 // If `run` failed to legalize an op or to translate to LLVM IR, runs `job` once more to learn why,
 // and adds that as notes to its errors. Any other job costs next to nothing.
-void AddReasonsAsNotes(JobSlot& slot, const v1::Job& job, JobRun& run);
+void AddReasonsAsNotes(JobRunner& runner, const v1::Job& job, JobRun& run);
 
 }  // namespace mlird
 

@@ -144,8 +144,8 @@ uint64_t CountOf(const WhyCensus& census, const std::string& name) {
 // Runs passes on one module, each at most once.
 class Trials {
  public:
-  Trials(JobSlot& slot, const v1::Job& job, const JobRun& run, std::string module)
-      : slot_(slot),
+  Trials(JobRunner& runner, const v1::Job& job, const JobRun& run, std::string module)
+      : runner_(runner),
         time_each_(std::min(kMaxTrialTime, run.exit.limits.timeout)),
         deadline_(absl::Now() + std::min(kMaxSearchTime, run.exit.limits.timeout)) {
     job_.set_toolchain(job.toolchain());
@@ -154,7 +154,7 @@ class Trials {
     v1::Job listing = job_;
     listing.add_command(ToolName(Tool::kOpt));
     listing.add_command("--list-passes");
-    if (const absl::StatusOr<JobRun> listed = slot.Run(listing); listed.ok()) {
+    if (const absl::StatusOr<JobRun> listed = runner.Run(listing); listed.ok()) {
       passes_ = ParsePassList(listed->result.output());
     }
     job_.set_input(std::move(module));
@@ -169,12 +169,12 @@ class Trials {
   // The ops that `pass` leaves. Null if it fails, or if there is no time left to try it.
   const WhyCensus* ResultOf(const std::string& pass) {
     if (!results_.contains(pass)) {
-      if (count() == kMaxTrials || absl::Now() > deadline_ || slot_.IsCancelled()) {
+      if (count() == kMaxTrials || absl::Now() > deadline_ || runner_.IsCancelled()) {
         cut_short_ = true;
         return nullptr;
       }
       job_.set_pipeline(pass);  // Without an anchor, it is nested where it can run.
-      const absl::StatusOr<JobRun> run = slot_.Run(job_, options_);
+      const absl::StatusOr<JobRun> run = runner_.Run(job_, options_);
       cut_short_ |= run.ok() && run->result.outcome() == v1::OUTCOME_TIMED_OUT;
       results_[pass] = run.ok() ? LastReported<WhyCensus>(*run) : std::nullopt;
     }
@@ -183,7 +183,7 @@ class Trials {
   }
 
  private:
-  JobSlot& slot_;
+  JobRunner& runner_;
   const absl::Duration time_each_;
   const absl::Time deadline_;
   v1::Job job_;
@@ -208,7 +208,7 @@ v1::RemovingPass DescribeRemoval(const std::string& pass, const WhyCensus& befor
 
 }  // namespace
 
-void TryOtherPasses(JobSlot& slot, const v1::Job& job, const JobRun& run,
+void TryOtherPasses(JobRunner& runner, const v1::Job& job, const JobRun& run,
                     internal::WhyModule module, v1::WhyReport& report) {
   if (module.bytecode().empty()) {
     report.add_caveats("No other passes were tried, as the module is over 64 MiB as bytecode.");
@@ -216,7 +216,7 @@ void TryOtherPasses(JobSlot& slot, const v1::Job& job, const JobRun& run,
   }
   const WhyCensus& before = module.census();
   const Words context = ContextOf(run, before);
-  Trials trials(slot, job, run, std::move(*module.mutable_bytecode()));
+  Trials trials(runner, job, run, std::move(*module.mutable_bytecode()));
 
   std::vector<std::pair<v1::UnconvertedKind*, std::vector<std::string>>> searches;
   for (v1::UnconvertedKind& kind : *report.mutable_kinds()) {

@@ -12,17 +12,8 @@ namespace mlird {
 
 // Runs the registered passes that sound as if they dealt with the report's ops on `module`, each in
 // a sealed child, and fills in `removed_by`. `run` came of `job`, and left that module.
-void TryOtherPasses(JobSlot& slot, const v1::Job& job, const JobRun& run,
+void TryOtherPasses(JobRunner& runner, const v1::Job& job, const JobRun& run,
                     internal::WhyModule module, v1::WhyReport& report);
-
-// The last message of this type that the child reported.
-template <typename Message>
-std::optional<Message> LastReported(const JobRun& run) {
-  for (auto any = run.extensions.rbegin(); any != run.extensions.rend(); ++any) {
-    if (Message message; any->UnpackTo(&message)) return message;
-  }
-  return std::nullopt;
-}
 
 }  // namespace mlird
 

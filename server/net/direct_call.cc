@@ -36,12 +36,14 @@ absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller,
     if (request.descriptor_numbers(i) < 0)
       call.folder = absl::StrCat("/proc/self/fd/", descriptors[i].get());
   }
-  MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot,
-                         engine.runner().Admit(request.job(), call));
-  internal::DirectReply started;
-  started.set_started(true);
-  MLIRD_RETURN_IF_ERROR(SendFrame(connection, started));
-  MLIRD_ASSIGN_OR_RETURN(JobRun run, engine.Run(*slot, request.job(), options));
+  const auto work = [&](JobRunner& /*runner*/, RunInFull run) -> absl::StatusOr<JobRun> {
+    internal::DirectReply started;
+    started.set_started(true);
+    MLIRD_RETURN_IF_ERROR(SendFrame(connection, started));
+    return run(request.job());
+  };
+  MLIRD_ASSIGN_OR_RETURN(JobRun run,
+                         engine.Run(request.job(), call, {.options = options, .work = work}));
   return std::move(run.result);
 }
 

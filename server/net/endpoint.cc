@@ -14,7 +14,7 @@
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 #include "grpcpp/server_posix.h"
-#include "server/engine/engine.h"
+#include "server/rpc/adapter.h"
 
 namespace mlird {
 
@@ -34,7 +34,7 @@ class CallCounter : public grpc::Server::GlobalCallbacks {
 Endpoint::Endpoint(Gate gate) : gate_(std::move(gate)) {}
 
 std::unique_ptr<Endpoint> Endpoint::Start(
-    Engine& engine, Gate gate, const std::function<void(grpc::ServerBuilder&)>& configure) {
+    Backend& backend, Gate gate, const std::function<void(grpc::ServerBuilder&)>& configure) {
   static absl::once_flag once;
   absl::call_once(once, [] {
     // Never undone: after a large answer, that can wait ten seconds for one of gRPC's pollers.
@@ -48,7 +48,8 @@ std::unique_ptr<Endpoint> Endpoint::Start(
   std::unique_ptr<Endpoint> endpoint(new Endpoint(std::move(gate)));
   grpc::ServerBuilder builder;
   // A little over the limit, so that a request near it is refused by name.
-  builder.SetMaxReceiveMessageSize(static_cast<int>(engine.settings().limits.request_bytes + kMiB));
+  builder.SetMaxReceiveMessageSize(
+      static_cast<int>(backend.engine.settings().limits.request_bytes + kMiB));
   // Otherwise two servers share a port without a word.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Notice a client whose machine is gone, and let clients do the same during a long job.
@@ -57,12 +58,10 @@ std::unique_ptr<Endpoint> Endpoint::Start(
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   // Keeps a thread from being started and ended for each call.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS,
-                              static_cast<int>(engine.settings().jobs) + 2);
-  for (const std::unique_ptr<Feature>& feature : engine.features()) {
-    std::unique_ptr<grpc::Service> service = feature->MakeService(endpoint->gate_);
-    if (service == nullptr) continue;
-    builder.RegisterService(service.get());
-    endpoint->services_.push_back(std::move(service));
+                              static_cast<int>(backend.engine.settings().jobs) + 2);
+  for (const AdapterFactory create : Adapters()) {
+    builder.RegisterService(
+        endpoint->services_.emplace_back(create(backend, endpoint->gate_)).get());
   }
   configure(builder);
   endpoint->server_ = builder.BuildAndStart();

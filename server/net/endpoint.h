@@ -16,15 +16,15 @@ class Service;
 
 namespace mlird {
 
-class Engine;
+struct Backend;
 
-// A gRPC server with every feature's service, health and reflection, behind one gate.
+// A gRPC server with every service, health and reflection, behind one gate.
 // Thread-safe.
 class Endpoint {
  public:
   // `configure` may add a port. Returns null if gRPC does not start.
   static std::unique_ptr<Endpoint> Start(
-      Engine& engine, Gate gate, const std::function<void(grpc::ServerBuilder&)>& configure);
+      Backend& backend, Gate gate, const std::function<void(grpc::ServerBuilder&)>& configure);
 
   // Waits a while for answers that are still on their way.
   ~Endpoint();

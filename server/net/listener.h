@@ -10,7 +10,7 @@
 
 namespace mlird {
 
-class Engine;
+struct Backend;
 
 // Destroying one waits for its calls, so let the jobs end first.
 class Listener {
@@ -24,11 +24,11 @@ class Listener {
   virtual void BeginDraining() = 0;
 };
 
-absl::StatusOr<std::unique_ptr<Listener>> ListenOnUnix(Engine& engine, const std::string& path);
-absl::StatusOr<std::unique_ptr<Listener>> ListenOnTcp(Engine& engine, const std::string& address);
+absl::StatusOr<std::unique_ptr<Listener>> ListenOnUnix(Backend& backend, const std::string& path);
+absl::StatusOr<std::unique_ptr<Listener>> ListenOnTcp(Backend& backend, const std::string& address);
 
 // HTTP, for Prometheus.
-absl::StatusOr<std::unique_ptr<Listener>> ListenForMetrics(Engine& engine,
+absl::StatusOr<std::unique_ptr<Listener>> ListenForMetrics(Backend& backend,
                                                            const std::string& address);
 
 }  // namespace mlird

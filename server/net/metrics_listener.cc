@@ -8,8 +8,8 @@
 #include "prometheus/collectable.h"
 #include "prometheus/exposer.h"
 #include "prometheus/metric_family.h"
-#include "server/engine/engine.h"
 #include "server/net/listener.h"
+#include "server/rpc/backend.h"
 
 namespace mlird {
 namespace {
@@ -79,12 +79,11 @@ class Collector : public prometheus::Collectable {
                                "refused", "lost"}) {
       totals.jobs_by_ending.emplace(ending, 0);
     }
-    JobRunner& runner = engine_.runner();
     std::map<std::string, uint64_t> restarts;
-    for (const std::shared_ptr<Worker>& worker : runner.toolchains().AllWorkers()) {
+    for (const std::shared_ptr<Supervisor>& worker : engine_.toolchains().AllSupervisors()) {
       restarts[ToolName(worker->tool())] += worker->restarts();
     }
-    const JobQueue::Load load = runner.queue().load();
+    const JobQueue::Load load = engine_.queue().load();
     std::vector<MetricFamily> families = {
         // First, because a proxy's health check reads only the start of the page.
         Gauge("mlird_accepting_jobs", "Zero while the server drains.",
@@ -92,7 +91,7 @@ class Collector : public prometheus::Collectable {
         Counters("mlird_jobs_total", "Jobs by how they ended.", "outcome", totals.jobs_by_ending),
         Histogram("mlird_job_queue_seconds", "How long jobs waited.", totals.queue_time),
         Histogram("mlird_job_run_seconds", "How long jobs held a slot.", totals.run_time),
-        Gauge("mlird_job_slots", "How many jobs may run at once.", runner.queue().slots()),
+        Gauge("mlird_job_slots", "How many jobs may run at once.", engine_.queue().slots()),
         Gauge("mlird_running_jobs", "Jobs that hold a slot.", load.running),
         Gauge("mlird_queued_jobs", "Jobs that wait for a slot.", load.waiting),
         Gauge("mlird_queued_bytes", "The size of the jobs that wait.", load.waiting_bytes),
@@ -128,11 +127,11 @@ class MetricsListener : public Listener {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Listener>> ListenForMetrics(Engine& engine,
+absl::StatusOr<std::unique_ptr<Listener>> ListenForMetrics(Backend& backend,
                                                            const std::string& address) {
   MLIRD_ASSIGN_OR_RETURN(const HostPort place, SplitHostPort(address));
   MLIRD_RETURN_IF_ERROR(CheckCanListen(address));  // The exposer would throw.
-  return std::make_unique<MetricsListener>(engine, place);
+  return std::make_unique<MetricsListener>(backend.engine, place);
 }
 
 }  // namespace mlird

@@ -10,11 +10,11 @@
 #include "lib/base/files.h"
 #include "lib/base/network.h"
 #include "lib/base/status_macros.h"
-#include "server/engine/engine.h"
 #include "server/net/endpoint.h"
 #include "server/net/listener.h"
 #include "server/net/tls_files.h"
 #include "server/net/tokens.h"
+#include "server/rpc/backend.h"
 
 namespace mlird {
 namespace {
@@ -66,10 +66,10 @@ absl::StatusOr<Caller> Identify(const grpc::ServerContext& context, const Settin
                 .is_administrator = std::ranges::count(settings.administrators, name) > 0};
 }
 
-absl::Status CheckExposure(Engine& engine, const std::string& address) {
-  const Settings& settings = engine.settings();
-  MLIRD_ASSIGN_OR_RETURN(const Worker::Process worker,
-                         engine.runner().toolchains().opt().Current());
+absl::Status CheckExposure(Backend& backend, const std::string& address) {
+  const Settings& settings = backend.engine.settings();
+  MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process worker,
+                         backend.engine.toolchains().opt().Current());
   if (const std::string& error = worker->hello().seal_error(); !error.empty()) {
     return absl::FailedPreconditionError(absl::StrCat(
         "will not listen on ", address, ", because it cannot seal jobs here: ", error));
@@ -121,10 +121,11 @@ class TcpListener : public Listener {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Listener>> ListenOnTcp(Engine& engine, const std::string& address) {
-  const Settings& settings = engine.settings();
+absl::StatusOr<std::unique_ptr<Listener>> ListenOnTcp(Backend& backend,
+                                                      const std::string& address) {
+  const Settings& settings = backend.engine.settings();
   MLIRD_ASSIGN_OR_RETURN(const HostPort place, SplitHostPort(address));
-  MLIRD_RETURN_IF_ERROR(CheckExposure(engine, address));
+  MLIRD_RETURN_IF_ERROR(CheckExposure(backend, address));
   MLIRD_ASSIGN_OR_RETURN(const std::optional<TokenTable> tokens, LoadTokens(settings.tokens_file));
   MLIRD_ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(settings, tokens));
   MLIRD_RETURN_IF_ERROR(CheckCanListen(address));
@@ -136,7 +137,7 @@ absl::StatusOr<std::unique_ptr<Listener>> ListenOnTcp(Engine& engine, const std:
       /*compress=*/true);
   int port = 0;
   std::unique_ptr<Endpoint> endpoint = Endpoint::Start(
-      engine, gate,
+      backend, gate,
       [&](grpc::ServerBuilder& builder) { builder.AddListeningPort(address, credentials, &port); });
   if (endpoint == nullptr) return absl::UnavailableError("cannot listen on " + address);
   return std::make_unique<TcpListener>(absl::StrCat(place.host, ":", port), std::move(endpoint));

@@ -15,10 +15,10 @@
 #include "lib/base/socket.h"
 #include "lib/base/status_macros.h"
 #include "lib/wire/frames.h"
-#include "server/engine/engine.h"
 #include "server/net/direct_call.h"
 #include "server/net/endpoint.h"
 #include "server/net/listener.h"
+#include "server/rpc/backend.h"
 
 namespace mlird {
 namespace {
@@ -35,8 +35,8 @@ Caller CallerOf(uid_t user) {
 
 class UnixListener : public Listener {
  public:
-  UnixListener(Engine& engine, std::string path, Descriptor lock, Descriptor socket)
-      : engine_(engine),
+  UnixListener(Backend& backend, std::string path, Descriptor lock, Descriptor socket)
+      : backend_(backend),
         path_(std::move(path)),
         lock_(std::move(lock)),
         socket_(std::move(socket)) {}
@@ -95,9 +95,9 @@ class UnixListener : public Listener {
     const absl::StatusOr<ucred> peer = PeerCredentials(connection.get());
     if (!spoke || !peer.ok()) return;
     Caller caller = CallerOf(peer->uid);
-    if (engine_.settings().owner_only && !caller.is_owner) return;
+    if (backend_.engine.settings().owner_only && !caller.is_owner) return;
     if (first == kDirectGreeting || first == kPlainGreeting) {
-      if (caller.is_owner) ServeDirectCall(engine_, caller, connection.get());
+      if (caller.is_owner) ServeDirectCall(backend_.engine, caller, connection.get());
       return;
     }
 
@@ -106,7 +106,7 @@ class UnixListener : public Listener {
     std::unique_ptr<Endpoint>& endpoint = endpoints_[peer->uid];
     if (endpoint == nullptr) {
       const Gate gate([caller](const grpc::ServerContext&) { return caller; }, /*compress=*/false);
-      endpoint = Endpoint::Start(engine_, gate, [](grpc::ServerBuilder&) {});
+      endpoint = Endpoint::Start(backend_, gate, [](grpc::ServerBuilder&) {});
     }
     if (endpoint == nullptr) {
       endpoints_.erase(peer->uid);
@@ -115,7 +115,7 @@ class UnixListener : public Listener {
     }
   }
 
-  Engine& engine_;
+  Backend& backend_;
   const std::string path_;
   Descriptor lock_;
   Descriptor socket_;
@@ -129,9 +129,10 @@ class UnixListener : public Listener {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Listener>> ListenOnUnix(Engine& engine, const std::string& path) {
+absl::StatusOr<std::unique_ptr<Listener>> ListenOnUnix(Backend& backend, const std::string& path) {
   struct stat info = {};
-  if (lstat(path.c_str(), &info) == 0 && !S_ISSOCK(info.st_mode) && !engine.settings().owner_only) {
+  if (lstat(path.c_str(), &info) == 0 && !S_ISSOCK(info.st_mode) &&
+      !backend.engine.settings().owner_only) {
     return absl::AlreadyExistsError(
         absl::StrCat("cannot listen on ", path, ": it exists, and is not a socket"));
   }
@@ -142,13 +143,13 @@ absl::StatusOr<std::unique_ptr<Listener>> ListenOnUnix(Engine& engine, const std
   }
   MLIRD_RETURN_IF_ERROR(lock.status());
   // Only a server that a client started may be replaced by a client of another build.
-  const std::string stamp = engine.settings().local ? BuildStamp(ProgramFolder()) : "";
+  const std::string stamp = backend.engine.settings().local ? BuildStamp(ProgramFolder()) : "";
   if (ftruncate(lock->get(), 0) == 0) WriteAll(lock->get(), stamp).IgnoreError();
   unlink(path.c_str());
 
   MLIRD_ASSIGN_OR_RETURN(Descriptor socket, ListenOnUnixSocket(path));
-  if (engine.settings().owner_only) chmod(path.c_str(), 0600);
-  return std::make_unique<UnixListener>(engine, path, *std::move(lock), std::move(socket));
+  if (backend.engine.settings().owner_only) chmod(path.c_str(), 0600);
+  return std::make_unique<UnixListener>(backend, path, *std::move(lock), std::move(socket));
 }
 
 }  // namespace mlird

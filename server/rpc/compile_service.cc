@@ -1,14 +1,13 @@
 #include "lib/base/status_macros.h"
 #include "mlird/v1/compile_service.grpc.pb.h"
-#include "server/engine/engine.h"
-#include "server/rpc/gate.h"
+#include "server/rpc/adapter.h"
 
 namespace mlird {
 namespace {
 
-class CompileService final : public v1::CompileService::Service {
+class CompileService final : public Adapter<v1::CompileService> {
  public:
-  CompileService(Engine& engine, const Gate& gate) : engine_(engine), gate_(gate) {}
+  using Adapter::Adapter;
 
   grpc::Status Compile(grpc::ServerContext* context, const v1::CompileRequest* request,
                        v1::CompileResponse* response) override {
@@ -18,13 +17,9 @@ class CompileService final : public v1::CompileService::Service {
       return absl::OkStatus();
     });
   }
-
- private:
-  Engine& engine_;
-  const Gate& gate_;
 };
 
-const FeatureRegistration kRegistration(0, ServiceFeature<CompileService>::Create);
+const AdapterRegistration<CompileService> kRegistration;
 
 }  // namespace
 }  // namespace mlird

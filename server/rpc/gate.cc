@@ -1,8 +1,5 @@
 #include "server/rpc/gate.h"
 
-#include "grpcpp/impl/service_type.h"
-#include "server/engine/feature.h"
-
 namespace mlird {
 namespace {
 
@@ -14,8 +11,6 @@ grpc::Status ToGrpc(const absl::Status& status) {
 }
 
 }  // namespace
-
-std::unique_ptr<grpc::Service> Feature::MakeService(const Gate& /*gate*/) { return nullptr; }
 
 grpc::Status Gate::Serve(grpc::ServerContext* context,
                          absl::FunctionRef<absl::Status(const Call&)> handle) const {

@@ -13,7 +13,7 @@
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
-#include "server/scheduler/worker.h"
+#include "server/scheduler/supervisor.h"
 
 namespace mlird {
 namespace {

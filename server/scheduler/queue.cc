@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 
 namespace mlird {
@@ -15,14 +16,19 @@ constexpr uint64_t kAlwaysWelcomeBytes = 16 * kMiB;
 }  // namespace
 
 JobQueue::Ticket::Ticket(JobQueue& queue, uint64_t id, const Call& call, std::string description,
-                         uint64_t bytes)
-    : queue_(queue), id_(id), call_(call), description_(std::move(description)), bytes_(bytes) {}
+                         uint64_t bytes, Priority priority)
+    : queue_(queue),
+      id_(id),
+      call_(call),
+      description_(std::move(description)),
+      bytes_(bytes),
+      priority_(priority) {}
 
 JobQueue::Ticket::~Ticket() { queue_.Leave(*this); }
 
 absl::Status JobQueue::Ticket::LineUp() {
   const absl::MutexLock lock(&queue_.mutex_);
-  if (state_ >= State::kWaiting) return absl::OkStatus();
+  if (state_ >= State::kWaiting || priority_ == Priority::kBackground) return absl::OkStatus();
   if (state_ == State::kReceived) {
     if (absl::Status room = queue_.CheckRoom(call_, bytes_); !room.ok()) return room;
   }
@@ -38,18 +44,18 @@ absl::Status JobQueue::Ticket::LineUp() {
   return absl::OkStatus();
 }
 
-bool JobQueue::Ticket::StepAside() {
+bool JobQueue::Ticket::Park() {
   const absl::MutexLock lock(&queue_.mutex_);
-  if (state_ == State::kAside) return true;
-  const Load load = queue_.LoadWithThoseAside();
+  if (state_ == State::kParked) return true;
+  const Load load = queue_.LoadWithParked();
   if (load.waiting >= queue_.limits_.queued_jobs ||
       load.waiting_bytes + bytes_ > queue_.limits_.queued_bytes) {
     return false;
   }
   queue_.Withdraw(*this);
-  state_ = State::kAside;
-  ++queue_.aside_.waiting;
-  queue_.aside_.waiting_bytes += bytes_;
+  state_ = State::kParked;
+  ++queue_.parked_.waiting;
+  queue_.parked_.waiting_bytes += bytes_;
   queue_.Dispatch();
   return true;
 }
@@ -60,7 +66,9 @@ void JobQueue::Ticket::GiveUpSlot() {
   queue_.Dispatch();
 }
 
-absl::Status JobQueue::Ticket::AwaitSlot() {
+absl::Status JobQueue::Ticket::AwaitTurn() {
+  if (absl::Status room = LineUp(); !room.ok()) return room;
+  const absl::Cleanup note_time = [this] { start_ = absl::Now(); };
   while (!IsCancelled()) {
     const absl::MutexLock lock(&queue_.mutex_);
     if (state_ != State::kWaiting) return absl::OkStatus();
@@ -68,6 +76,10 @@ absl::Status JobQueue::Ticket::AwaitSlot() {
     changed_.WaitWithTimeout(
         &queue_.mutex_, absl::Milliseconds(50) + absl::Microseconds(500) * queue_.load_.waiting);
   }
+  return CancelledError();
+}
+
+absl::Status JobQueue::Ticket::CancelledError() const {
   return absl::CancelledError(absl::StrCat("job ", id_, " was cancelled"));
 }
 
@@ -86,7 +98,7 @@ absl::Status JobQueue::CheckRoom(const Call& call, uint64_t bytes) const {
       bytes <= kAlwaysWelcomeBytes) {
     return absl::OkStatus();
   }
-  const Load load = LoadWithThoseAside();
+  const Load load = LoadWithParked();
   if (load.waiting >= limits_.queued_jobs) {
     return absl::UnavailableError(absl::StrCat("the queue is at its limit of ", limits_.queued_jobs,
                                                " jobs; it is set by mlird-server --max-queue"));
@@ -101,12 +113,19 @@ absl::Status JobQueue::CheckRoom(const Call& call, uint64_t bytes) const {
 
 absl::StatusOr<std::unique_ptr<JobQueue::Ticket>> JobQueue::Receive(const Call& call,
                                                                     std::string description,
-                                                                    uint64_t bytes) {
+                                                                    uint64_t bytes,
+                                                                    Priority priority) {
   const absl::MutexLock lock(&mutex_);
   if (closed_) return absl::UnavailableError("the server is stopping");
   std::unique_ptr<Ticket> ticket(
-      new Ticket(*this, ++last_id_, call, std::move(description), bytes));
-  tickets_[ticket->id_] = ticket.get();
+      new Ticket(*this, ++last_id_, call, std::move(description), bytes, priority));
+  if (priority == Priority::kBackground) {
+    background_.insert(ticket.get());
+  } else {
+    tickets_[ticket->id_] = ticket.get();
+  }
+  for (Ticket* idle_work : background_)
+    idle_work->cancelled_ = idle_work->cancelled_ || !tickets_.empty();
   return ticket;
 }
 
@@ -149,9 +168,9 @@ void JobQueue::StopWaiting(Ticket& ticket) {
 void JobQueue::Withdraw(Ticket& ticket) {
   const Ticket::State state = std::exchange(ticket.state_, Ticket::State::kReceived);
   if (state == Ticket::State::kReceived) return;
-  if (state == Ticket::State::kAside) {
-    --aside_.waiting;
-    aside_.waiting_bytes -= ticket.bytes_;
+  if (state == Ticket::State::kParked) {
+    --parked_.waiting;
+    parked_.waiting_bytes -= ticket.bytes_;
     return;
   }
   CallerState& caller = callers_[ticket.call_.caller.name];
@@ -167,6 +186,7 @@ void JobQueue::Withdraw(Ticket& ticket) {
 
 void JobQueue::Leave(Ticket& ticket) {
   const absl::MutexLock lock(&mutex_);
+  if (background_.erase(&ticket) > 0) return;
   Withdraw(ticket);
   tickets_.erase(ticket.id_);
   last_busy_ = absl::Now();
@@ -211,13 +231,13 @@ void JobQueue::Close() {
 
 JobQueue::Load JobQueue::load() const {
   const absl::MutexLock lock(&mutex_);
-  return LoadWithThoseAside();
+  return LoadWithParked();
 }
 
-JobQueue::Load JobQueue::LoadWithThoseAside() const {
+JobQueue::Load JobQueue::LoadWithParked() const {
   return {.running = load_.running,
-          .waiting = load_.waiting + aside_.waiting,
-          .waiting_bytes = load_.waiting_bytes + aside_.waiting_bytes};
+          .waiting = load_.waiting + parked_.waiting,
+          .waiting_bytes = load_.waiting_bytes + parked_.waiting_bytes};
 }
 
 absl::Duration JobQueue::IdleTime() const {

@@ -7,6 +7,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,13 @@
 #include "lib/job/limits.h"
 
 namespace mlird {
+
+enum class Priority {
+  kNormal,
+  // Work that nobody asked for. It needs no slot and is not listed, since it is let in only while
+  // there is no other job, and is cancelled by the next one.
+  kBackground,
+};
 
 // Hands out a fixed number of slots. A free one goes to the waiting caller who has the fewest, or
 // among those to the one served longest ago; one caller's connections take turns.
@@ -28,7 +36,10 @@ class JobQueue {
     ~Ticket();
 
     uint64_t id() const { return id_; }
-    absl::Time arrival() const { return arrival_; }
+    const Caller& caller() const { return call_.caller; }
+    // Until it was last given its turn.
+    absl::Duration queue_time() const { return start_ - arrival_; }
+    absl::Duration run_time() const { return absl::Now() - start_; }
     bool IsCancelled() const { return cancelled_ || call_.is_cancelled(); }
 
     // Joins the line for a slot, unless the job is in it or has one. Unavailable if there is no
@@ -37,13 +48,15 @@ class JobQueue {
 
     // For a job that waits for an equal one: it gives up its slot, and counts as waiting. False,
     // with nothing changed, if as many do that as the queue may hold.
-    bool StepAside();
+    bool Park();
 
     // Gives up the slot of a job that has only its result left to put away.
     void GiveUpSlot();
 
-    // After LineUp(): returns once the job has a slot, or is cancelled.
-    absl::Status AwaitSlot();
+    // Lines up, and returns once the job has a slot or is cancelled.
+    absl::Status AwaitTurn();
+
+    absl::Status CancelledError() const;
 
     // A job that waits on its caller's pipe lends its slot, since the job at the pipe's other end
     // may be in the queue. It takes the slot back at once, even if that makes one too many.
@@ -51,16 +64,19 @@ class JobQueue {
 
    private:
     friend class JobQueue;
-    enum class State { kReceived, kAside, kWaiting, kRunning, kLending };
+    enum class State { kReceived, kParked, kWaiting, kRunning, kLending };
 
-    Ticket(JobQueue& queue, uint64_t id, const Call& call, std::string description, uint64_t bytes);
+    Ticket(JobQueue& queue, uint64_t id, const Call& call, std::string description, uint64_t bytes,
+           Priority priority);
 
     JobQueue& queue_;
     const uint64_t id_;
     const Call call_;
     const std::string description_;
     const uint64_t bytes_;
+    const Priority priority_;
     const absl::Time arrival_ = absl::Now();
+    absl::Time start_ = arrival_;
     std::atomic<bool> cancelled_ = false;
     // Under the queue's mutex.
     State state_ = State::kReceived;
@@ -86,7 +102,9 @@ class JobQueue {
   // A job that needs a slot goes on to LineUp(). Unavailable if the queue is closed. `bytes` is
   // what the job holds while it waits.
   absl::StatusOr<std::unique_ptr<Ticket>> Receive(const Call& call, std::string description,
-                                                  uint64_t bytes) ABSL_LOCKS_EXCLUDED(mutex_);
+                                                  uint64_t bytes,
+                                                  Priority priority = Priority::kNormal)
+      ABSL_LOCKS_EXCLUDED(mutex_);
 
   // Those that `viewer` may see, oldest first.
   std::vector<Entry> List(const Caller& viewer) const ABSL_LOCKS_EXCLUDED(mutex_);
@@ -112,7 +130,7 @@ class JobQueue {
   };
 
   absl::Status CheckRoom(const Call& call, uint64_t bytes) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
-  Load LoadWithThoseAside() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  Load LoadWithParked() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void StopWaiting(Ticket& ticket) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Takes the job out of the line or its slot.
@@ -123,9 +141,10 @@ class JobQueue {
   const Limits limits_;
   mutable absl::Mutex mutex_;
   std::map<uint64_t, Ticket*> tickets_ ABSL_GUARDED_BY(mutex_);
+  std::set<Ticket*> background_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, CallerState> callers_ ABSL_GUARDED_BY(mutex_);
   Load load_ ABSL_GUARDED_BY(mutex_);
-  Load aside_ ABSL_GUARDED_BY(mutex_);
+  Load parked_ ABSL_GUARDED_BY(mutex_);
   int64_t lending_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t last_id_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t last_turn_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -57,6 +57,15 @@ struct JobRun {
   std::vector<google::protobuf::Any> extensions;
 };
 
+// The last message of this type that the child reported.
+template <typename Message>
+std::optional<Message> LastReported(const JobRun& run) {
+  for (auto any = run.extensions.rbegin(); any != run.extensions.rend(); ++any) {
+    if (Message message; any->UnpackTo(&message)) return message;
+  }
+  return std::nullopt;
+}
+
 }  // namespace mlird
 
 #endif  // MLIRD_SERVER_SCHEDULER_RUN_OPTIONS_H_

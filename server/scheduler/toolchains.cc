@@ -113,16 +113,15 @@ absl::Status ValidateToolchain(const v1::Toolchain& toolchain) {
 }
 
 Toolchains::Toolchains(const Options& options)
-    : options_(options),
-      opt_(std::make_shared<Worker>(DefaultToolchain(), Tool::kOpt, options.opt_worker)),
-      translate_(
-          std::make_shared<Worker>(DefaultToolchain(), Tool::kTranslate, options.translate_worker)),
-      shared_(std::make_shared<Worker>(DefaultToolchain(), Tool::kOpt, options.shared_worker)) {
+    : opt_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kOpt, options.opt_worker)),
+      translate_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kTranslate,
+                                              options.translate_worker)),
+      shared_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kOpt, options.shared_worker)) {
   for (const v1::Toolchain& toolchain : options.others) Put(toolchain);
 }
 
-absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job,
-                                                           const Call& call) const {
+absl::StatusOr<std::shared_ptr<Supervisor>> Toolchains::Choose(const v1::Job& job,
+                                                               const Call& call) const {
   if (auto named = FindByCommand(job.called_as(), job, call)) return named;
   if (job.toolchain().empty() && !job.command().empty()) {
     if (auto named = FindByCommand(job.command(0), job, call)) return named;
@@ -133,69 +132,61 @@ absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Choose(const v1::Job& job,
           "toolchains add NAME PATH' makes one"));
     }
   }
-  MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Worker> worker, Find(job.toolchain()));
-  if (worker == opt_ && !shared_->program().empty() && MayLoadPlugins(job, FolderOf(job, call)))
+  MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Supervisor> supervisor, Find(job.toolchain()));
+  if (supervisor == opt_ && !shared_->program().empty() && MayLoadPlugins(job, FolderOf(job, call)))
     return shared_;
-  return worker;
+  return supervisor;
 }
 
-std::shared_ptr<Worker> Toolchains::FindByCommand(const std::string& program, const v1::Job& job,
-                                                  const Call& call) const {
+std::shared_ptr<Supervisor> Toolchains::FindByCommand(const std::string& program,
+                                                      const v1::Job& job, const Call& call) const {
   if (program.empty()) return nullptr;
   const fs::path file = CompilerAt(program, job, call);
   const absl::ReaderMutexLock lock(&mutex_);
-  std::shared_ptr<Worker> best;
+  std::shared_ptr<Supervisor> best;
   int best_match = 0;
-  for (const auto& [name, worker] : others_) {
-    const int match = MatchOf(worker->toolchain(), program, file);
-    if (match > std::exchange(best_match, std::max(match, best_match))) best = worker;
+  for (const auto& [name, supervisor] : others_) {
+    const int match = MatchOf(supervisor->toolchain(), program, file);
+    if (match > std::exchange(best_match, std::max(match, best_match))) best = supervisor;
   }
   return best;
 }
 
-absl::StatusOr<std::shared_ptr<Worker>> Toolchains::Find(const std::string& name) const {
+absl::StatusOr<std::shared_ptr<Supervisor>> Toolchains::Find(const std::string& name) const {
   if (name.empty() || name == kDefaultToolchain) return opt_;
   const absl::MutexLock lock(&mutex_);
   if (const auto found = others_.find(name); found != others_.end()) return found->second;
   std::string names = Quoted(kDefaultToolchain);
-  for (const auto& [other, worker] : others_) absl::StrAppend(&names, ", ", Quoted(other));
+  for (const auto& [other, supervisor] : others_) absl::StrAppend(&names, ", ", Quoted(other));
   return absl::NotFoundError(absl::StrCat("there is no toolchain ", Quoted(name),
                                           "; this server has ", others_.empty() ? "only " : "",
                                           names));
 }
 
-std::vector<std::shared_ptr<Worker>> Toolchains::Offered() const {
-  std::vector<std::shared_ptr<Worker>> workers = {opt_};
+std::vector<std::shared_ptr<Supervisor>> Toolchains::Offered() const {
+  std::vector<std::shared_ptr<Supervisor>> supervisors = {opt_};
   const absl::MutexLock lock(&mutex_);
-  for (const auto& [name, worker] : others_) workers.push_back(worker);
-  return workers;
+  for (const auto& [name, supervisor] : others_) supervisors.push_back(supervisor);
+  return supervisors;
 }
 
-std::vector<std::shared_ptr<Worker>> Toolchains::AllWorkers() const {
-  std::vector<std::shared_ptr<Worker>> workers = Offered();
-  workers.insert(workers.begin() + 1, {translate_, shared_});
-  return workers;
-}
-
-Toolchains::Options Toolchains::options() const {
-  Options options = options_;
-  options.others.clear();
-  const absl::MutexLock lock(&mutex_);
-  for (const auto& [name, worker] : others_) options.others.push_back(worker->toolchain());
-  return options;
+std::vector<std::shared_ptr<Supervisor>> Toolchains::AllSupervisors() const {
+  std::vector<std::shared_ptr<Supervisor>> supervisors = Offered();
+  supervisors.insert(supervisors.begin() + 1, {translate_, shared_});
+  return supervisors;
 }
 
 void Toolchains::Put(const v1::Toolchain& toolchain) {
   const std::string& own = toolchain.program();
   // The one that it replaces leaves outside the lock.
-  auto worker = std::make_shared<Worker>(
+  auto supervisor = std::make_shared<Supervisor>(
       toolchain, Tool::kOpt, own.empty() ? ProgramFolder() + "/" + kSharedWorkerProgram : own);
   const absl::MutexLock lock(&mutex_);
-  others_[toolchain.name()].swap(worker);
+  others_[toolchain.name()].swap(supervisor);
 }
 
 void Toolchains::Remove(const std::string& name) {
-  std::shared_ptr<Worker> leaving;
+  std::shared_ptr<Supervisor> leaving;
   const absl::MutexLock lock(&mutex_);
   if (auto removed = others_.extract(name)) leaving = std::move(removed.mapped());
 }

@@ -8,7 +8,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "lib/base/call.h"
-#include "server/scheduler/worker.h"
+#include "server/scheduler/supervisor.h"
 
 namespace mlird {
 
@@ -32,34 +32,31 @@ class Toolchains {
 
   // By the name that the job's drop-in was started by, its `toolchain`, or its command's first
   // word, in that order.
-  absl::StatusOr<std::shared_ptr<Worker>> Choose(const v1::Job& job, const Call& call) const
+  absl::StatusOr<std::shared_ptr<Supervisor>> Choose(const v1::Job& job, const Call& call) const
       ABSL_LOCKS_EXCLUDED(mutex_);
   // Empty is the default.
-  absl::StatusOr<std::shared_ptr<Worker>> Find(const std::string& name) const
+  absl::StatusOr<std::shared_ptr<Supervisor>> Find(const std::string& name) const
       ABSL_LOCKS_EXCLUDED(mutex_);
 
-  Worker& opt() const { return *opt_; }
-  Worker& translate() const { return *translate_; }
+  Supervisor& opt() const { return *opt_; }
+  Supervisor& translate() const { return *translate_; }
   // One for each toolchain, the default first.
-  std::vector<std::shared_ptr<Worker>> Offered() const ABSL_LOCKS_EXCLUDED(mutex_);
-  std::vector<std::shared_ptr<Worker>> AllWorkers() const ABSL_LOCKS_EXCLUDED(mutex_);
-  // Those that would make another like this one is now.
-  Options options() const ABSL_LOCKS_EXCLUDED(mutex_);
+  std::vector<std::shared_ptr<Supervisor>> Offered() const ABSL_LOCKS_EXCLUDED(mutex_);
+  std::vector<std::shared_ptr<Supervisor>> AllSupervisors() const ABSL_LOCKS_EXCLUDED(mutex_);
 
   // `toolchain` has passed ValidateToolchain().
   void Put(const v1::Toolchain& toolchain) ABSL_LOCKS_EXCLUDED(mutex_);
   void Remove(const std::string& name) ABSL_LOCKS_EXCLUDED(mutex_);
 
  private:
-  std::shared_ptr<Worker> FindByCommand(const std::string& program, const v1::Job& job,
-                                        const Call& call) const ABSL_LOCKS_EXCLUDED(mutex_);
+  std::shared_ptr<Supervisor> FindByCommand(const std::string& program, const v1::Job& job,
+                                            const Call& call) const ABSL_LOCKS_EXCLUDED(mutex_);
 
-  const Options options_;
-  const std::shared_ptr<Worker> opt_;
-  const std::shared_ptr<Worker> translate_;
-  const std::shared_ptr<Worker> shared_;
+  const std::shared_ptr<Supervisor> opt_;
+  const std::shared_ptr<Supervisor> translate_;
+  const std::shared_ptr<Supervisor> shared_;
   mutable absl::Mutex mutex_;
-  std::map<std::string, std::shared_ptr<Worker>> others_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::shared_ptr<Supervisor>> others_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace mlird

@@ -79,11 +79,11 @@ bool Goal::IsMetBy(const v1::JobResult& result) const {
 absl::StatusOr<bool> Judge::Meets(const Case& candidate, const Limits& limits, bool fresh) {
   ++trials_;
   absl::StatusOr<JobRun> run =
-      slot_.Run(WithLimits(ToJob(candidate), limits), {.fresh_worker = fresh});
+      runner_.Run(WithLimits(ToJob(candidate), limits), {.fresh_worker = fresh});
   // An edit may make a job that is too large or malformed.
   if (absl::IsInvalidArgument(run.status()) || absl::IsOutOfRange(run.status())) return false;
   MLIRD_RETURN_IF_ERROR(run.status());
-  Describe(*run);
+  FillInCrash(*run);
   if (!goal_.IsMetBy(run->result)) return false;
   last_failure_ = std::move(run->result);
   return true;
@@ -92,9 +92,9 @@ absl::StatusOr<bool> Judge::Meets(const Case& candidate, const Limits& limits, b
 absl::Status Judge::AllowForWildness(const Case& failing) {
   for (int attempt = 0; attempt < kAttempts && !IsLimit(goal_.kind()) && !goal_.is_wide();
        ++attempt) {
-    MLIRD_ASSIGN_OR_RETURN(JobRun run,
-                           slot_.Run(WithLimits(ToJob(failing), limits_), {.fresh_worker = true}));
-    Describe(run);
+    MLIRD_ASSIGN_OR_RETURN(
+        JobRun run, runner_.Run(WithLimits(ToJob(failing), limits_), {.fresh_worker = true}));
+    FillInCrash(run);
     if (goal_.IsNear(run.result) && !goal_.IsMetBy(run.result)) goal_.Widen();
   }
   return absl::OkStatus();
@@ -150,7 +150,7 @@ void Judge::BeMoreCareful() {
 absl::StatusOr<JobRun> Judge::RunHelper(const Case& helper) {
   Limits limits = quick_;
   limits.timeout = std::min(limits_.timeout, std::max(limits.timeout, kLeastPatience));
-  return slot_.Run(WithLimits(ToJob(helper), limits));
+  return runner_.Run(WithLimits(ToJob(helper), limits));
 }
 
 bool Judge::TrialsAreProof() const { return !IsLimit(goal_.kind()); }

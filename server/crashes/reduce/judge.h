@@ -49,8 +49,8 @@ class Goal {
 class Judge {
  public:
   // `limits` are those under which the failure was seen.
-  Judge(JobSlot& slot, Goal goal, const Limits& limits)
-      : slot_(slot), goal_(std::move(goal)), limits_(limits) {}
+  Judge(JobRunner& runner, Goal goal, const Limits& limits)
+      : runner_(runner), goal_(std::move(goal)), limits_(limits) {}
 
   // A wild pointer kills the compiler at another place each time. If `failing` does that, the goal
   // is widened.
@@ -81,7 +81,7 @@ class Judge {
   absl::StatusOr<bool> Meets(const Case& candidate, const Limits& limits, bool fresh);
   bool Loosen();
 
-  JobSlot& slot_;
+  JobRunner& runner_;
   Goal goal_;
   const Limits limits_;
   Limits quick_ = limits_;

@@ -33,7 +33,8 @@ struct Edits {
   v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
 };
 
-absl::StatusOr<Edits> RunEditor(JobSlot& slot, Limits limits, const Case& failing, EditTask task) {
+absl::StatusOr<Edits> RunEditor(JobRunner& runner, Limits limits, const Case& failing,
+                                EditTask task) {
   // The input may be one that hangs the parser or the printer.
   constexpr double kBytesPerSecond = 256 * kKiB;
   limits.timeout =
@@ -48,7 +49,7 @@ absl::StatusOr<Edits> RunEditor(JobSlot& slot, Limits limits, const Case& failin
   task.mutable_form()->set_no_implicit_module(HasFlag(failing, "no-implicit-module"));
   RunOptions options;
   options.task.emplace().PackFrom(task);
-  MLIRD_ASSIGN_OR_RETURN(const JobRun run, slot.Run(WithLimits(std::move(job), limits), options));
+  MLIRD_ASSIGN_OR_RETURN(const JobRun run, runner.Run(WithLimits(std::move(job), limits), options));
 
   Edits edits = {.outcome = run.result.outcome()};
   for (const google::protobuf::Any& said : run.extensions) {
@@ -71,8 +72,8 @@ EditTask Reprinting(bool generic, bool locations, bool unverified) {
 
 class ModuleShrinker {
  public:
-  ModuleShrinker(JobSlot& slot, const Limits& limits, Search& search)
-      : slot_(slot), limits_(limits), search_(search) {}
+  ModuleShrinker(JobRunner& runner, const Limits& limits, Search& search)
+      : runner_(runner), limits_(limits), search_(search) {}
 
   // Makes the best the plainest form of itself that still fails.
   bool ChooseForm() {
@@ -112,7 +113,7 @@ class ModuleShrinker {
  private:
   Edits Edit() {
     if (search_.IsOver()) return {};
-    absl::StatusOr<Edits> edits = RunEditor(slot_, limits_, search_.best(), task_);
+    absl::StatusOr<Edits> edits = RunEditor(runner_, limits_, search_.best(), task_);
     search_.Fail(edits.status());
     return std::move(edits).value_or(Edits());
   }
@@ -149,7 +150,7 @@ class ModuleShrinker {
     return survey_.sites();
   }
 
-  JobSlot& slot_;
+  JobRunner& runner_;
   const Limits& limits_;
   Search& search_;
   EditTask task_;
@@ -158,17 +159,17 @@ class ModuleShrinker {
 
 }  // namespace
 
-bool ShrinkModule(JobSlot& slot, const Limits& server_limits, Search& search) {
-  ModuleShrinker shrinker(slot, server_limits, search);
+bool ShrinkModule(JobRunner& runner, const Limits& server_limits, Search& search) {
+  ModuleShrinker shrinker(runner, server_limits, search);
   if (!shrinker.ChooseForm()) return false;
   shrinker.Shrink();
   return true;
 }
 
-uint64_t CountOps(JobSlot& slot, const Limits& server_limits, const Case& failing) {
+uint64_t CountOps(JobRunner& runner, const Limits& server_limits, const Case& failing) {
   EditTask task = Reprinting(true, false, true);
   task.set_wanted(0);
-  const absl::StatusOr<Edits> edits = RunEditor(slot, server_limits, failing, task);
+  const absl::StatusOr<Edits> edits = RunEditor(runner, server_limits, failing, task);
   return edits.ok() && edits->survey ? edits->survey->ops() : 0;
 }
 

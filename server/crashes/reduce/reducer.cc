@@ -23,8 +23,8 @@ v1::CaseSize SizeOf(const Search::Point& point) {
 
 class Reducer {
  public:
-  Reducer(JobSlot& slot, const ReductionOrder& order)
-      : slot_(slot), order_(order), judge_(slot, order.goal, order.limits) {}
+  Reducer(JobRunner& runner, const ReductionOrder& order)
+      : runner_(runner), order_(order), judge_(runner, order.goal, order.limits) {}
 
   absl::StatusOr<Reduced> Run() {
     MLIRD_RETURN_IF_ERROR(Begin());
@@ -57,7 +57,7 @@ class Reducer {
 
  private:
   absl::Status Begin() {
-    Search::Point start = {order_.failing, CountOps(slot_, order_.server_limits, order_.failing)};
+    Search::Point start = {order_.failing, CountOps(runner_, order_.server_limits, order_.failing)};
     original_ = SizeOf(start);
     if (order_.is_unsteady) MLIRD_RETURN_IF_ERROR(judge_.AllowForWildness(order_.failing));
     bool fails = false;
@@ -90,7 +90,7 @@ class Reducer {
       gains = search.gains();
       ShrinkToOnePart(search);
       ShrinkCommand(search);
-      const bool is_module = ShrinkModule(slot_, order_.server_limits, search);
+      const bool is_module = ShrinkModule(runner_, order_.server_limits, search);
       ShrinkAliases(search);
       if (!is_module) ShrinkText(search);
       ApplyFirstPasses(search);
@@ -131,7 +131,7 @@ class Reducer {
                       absl::Seconds(reduction.ByteSizeLong() / kHeartbeatBytesPerSecond);
   }
 
-  JobSlot& slot_;
+  JobRunner& runner_;
   const ReductionOrder& order_;
   Judge judge_;
   std::optional<Search> search_;
@@ -141,8 +141,8 @@ class Reducer {
 
 }  // namespace
 
-absl::StatusOr<Reduced> Reduce(JobSlot& slot, const ReductionOrder& order) {
-  return Reducer(slot, order).Run();
+absl::StatusOr<Reduced> Reduce(JobRunner& runner, const ReductionOrder& order) {
+  return Reducer(runner, order).Run();
 }
 
 absl::StatusOr<Case> CaseOf(const v1::Crash& crash, const std::string& toolchain) {

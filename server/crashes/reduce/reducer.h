@@ -36,7 +36,7 @@ struct Reduced {
 };
 
 // FailedPrecondition if the case does not meet the goal to begin with.
-absl::StatusOr<Reduced> Reduce(JobSlot& slot, const ReductionOrder& order);
+absl::StatusOr<Reduced> Reduce(JobRunner& runner, const ReductionOrder& order);
 
 // The case of the crash's reproducer, to be run by `toolchain`.
 absl::StatusOr<Case> CaseOf(const v1::Crash& crash, const std::string& toolchain);

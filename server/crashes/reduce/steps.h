@@ -18,10 +18,10 @@ uint32_t CountPasses(const std::string& pipeline);
 
 // Functions, blocks, ops, operands and attributes. False if the input cannot be read, or does not
 // fail any more once it has been read and printed.
-bool ShrinkModule(JobSlot& slot, const Limits& server_limits, Search& search);
+bool ShrinkModule(JobRunner& runner, const Limits& server_limits, Search& search);
 
 // Zero if the input cannot be read.
-uint64_t CountOps(JobSlot& slot, const Limits& server_limits, const Case& failing);
+uint64_t CountOps(JobRunner& runner, const Limits& server_limits, const Case& failing);
 
 // The parts of a file for --split-input-file.
 void ShrinkToOnePart(Search& search);

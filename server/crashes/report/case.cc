@@ -144,18 +144,18 @@ void ReadCommandLine(const std::vector<std::string>& words, JobFiles& files, Cas
 
 // Runs the case with a probe that sends one message and stops.
 template <typename Answer>
-absl::StatusOr<Answer> Ask(JobSlot& slot, const Case& failing,
+absl::StatusOr<Answer> Ask(JobRunner& runner, const Case& failing,
                            const internal::ReplayRequest& request) {
   RunOptions options;
   options.probes.emplace_back().PackFrom(request);
-  MLIRD_ASSIGN_OR_RETURN(const JobRun run, slot.Run(ToJob(failing), options));
+  MLIRD_ASSIGN_OR_RETURN(const JobRun run, runner.Run(ToJob(failing), options));
   Answer answer;
   for (const google::protobuf::Any& extension : run.extensions) extension.UnpackTo(&answer);
   return answer;
 }
 
 // Only the compiler knows which flags are passes, and how it nests them.
-absl::Status SpellPipeline(JobSlot& slot, Case& failing) {
+absl::Status SpellPipeline(JobRunner& runner, Case& failing) {
   if (failing.tool != Tool::kOpt || !failing.pipeline.empty() || failing.flags.empty() ||
       HasFlag(failing, "run-reproducer") || HasFlag(failing, "no-implicit-module")) {
     return absl::OkStatus();
@@ -166,7 +166,8 @@ absl::Status SpellPipeline(JobSlot& slot, Case& failing) {
                       .input = "module {}",
                       .files = failing.files,
                       .settings = failing.settings};
-  MLIRD_ASSIGN_OR_RETURN(const auto spelled, Ask<internal::SpelledPipeline>(slot, empty, request));
+  MLIRD_ASSIGN_OR_RETURN(const auto spelled,
+                         Ask<internal::SpelledPipeline>(runner, empty, request));
   if (spelled.flags().empty()) return absl::OkStatus();
   failing.pipeline = spelled.pipeline();
   failing.pass_flags = {spelled.flags().begin(), spelled.flags().end()};
@@ -177,9 +178,9 @@ absl::Status SpellPipeline(JobSlot& slot, Case& failing) {
 }
 
 // Makes the command work from any folder.
-void NameToolchain(const JobSlot& slot, Case& failing) {
-  failing.program = slot.toolchain().program();
-  if (slot.caller().is_owner) {
+void NameToolchain(const JobRunner& runner, Case& failing) {
+  failing.program = runner.toolchain().program();
+  if (runner.caller().is_owner) {
     for (std::string& flag : failing.flags) {
       const size_t value = flag.find('=') + 1;
       if (!IsPluginFlag(flag) || !absl::StrContains(flag, '/')) continue;
@@ -190,18 +191,18 @@ void NameToolchain(const JobSlot& slot, Case& failing) {
   }
   // One from a response file was not loaded, and must not be when the server's user replays this.
   std::erase_if(failing.flags, IsPluginFlag);
-  std::ranges::move(PluginFlags(slot.toolchain()), std::back_inserter(failing.flags));
+  std::ranges::move(PluginFlags(runner.toolchain()), std::back_inserter(failing.flags));
 }
 
 // The stock tools take no byte-order mark, and no UTF-16.
-absl::Status TidyInput(JobSlot& slot, Case& failing) {
+absl::Status TidyInput(JobRunner& runner, Case& failing) {
   const std::string& input = failing.input;
   if (input.starts_with("\xEF\xBB\xBF")) {
     failing.input.erase(0, 3);
   } else if (input.starts_with("\xFF\xFE") || input.starts_with("\xFE\xFF")) {
     internal::ReplayRequest request;
     request.set_copy_input(true);
-    MLIRD_ASSIGN_OR_RETURN(const auto copy, Ask<internal::InputCopy>(slot, failing, request));
+    MLIRD_ASSIGN_OR_RETURN(const auto copy, Ask<internal::InputCopy>(runner, failing, request));
     failing.input = copy.contents();
   }
   return absl::OkStatus();
@@ -209,7 +210,7 @@ absl::Status TidyInput(JobSlot& slot, Case& failing) {
 
 }  // namespace
 
-absl::StatusOr<Case> MakeCase(JobSlot& slot, const v1::Job& job, const JobRun& run) {
+absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRun& run) {
   JobFiles files(job, run);
   Case failing = {.tool = ToolOfJob(job),
                   .keeps_output = run.result.crash().kind() == v1::CRASH_KIND_OUTPUT_LIMIT};
@@ -234,7 +235,7 @@ absl::StatusOr<Case> MakeCase(JobSlot& slot, const v1::Job& job, const JobRun& r
   v1::Job& settings = failing.settings;
   *settings.mutable_timeout() = job.timeout();
   settings.set_memory_limit_bytes(job.memory_limit_bytes());
-  settings.set_toolchain(slot.toolchain().name());
+  settings.set_toolchain(runner.toolchain().name());
   settings.set_working_directory(files.folder());
   const v1::Stage stage = run.result.crash().stage();
   if (job.emit() >= v1::EMIT_LLVM &&
@@ -243,9 +244,9 @@ absl::StatusOr<Case> MakeCase(JobSlot& slot, const v1::Job& job, const JobRun& r
     settings.set_target(job.target());
     settings.set_optimization_level(job.optimization_level());
   }
-  if (failing.tool == Tool::kOpt) NameToolchain(slot, failing);
-  MLIRD_RETURN_IF_ERROR(TidyInput(slot, failing));
-  if (run.was_probed) MLIRD_RETURN_IF_ERROR(SpellPipeline(slot, failing));
+  if (failing.tool == Tool::kOpt) NameToolchain(runner, failing);
+  MLIRD_RETURN_IF_ERROR(TidyInput(runner, failing));
+  if (run.was_probed) MLIRD_RETURN_IF_ERROR(SpellPipeline(runner, failing));
   if (failing.pipeline == "any()" || failing.pipeline == "builtin.module()") failing.pipeline = "";
   return failing;
 }

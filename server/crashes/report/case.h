@@ -36,8 +36,8 @@ struct Case {
 
 // The case of any job that has run: sealed or open, in either form, from a drop-in too. An open
 // job's files are read now. Passes that were given as flags, such as --cse, become the pipeline,
-// which takes a short run in `slot`.
-absl::StatusOr<Case> MakeCase(JobSlot& slot, const v1::Job& job, const JobRun& run);
+// which takes a short run in `runner`.
+absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRun& run);
 
 // A sealed command job, which no cache answers.
 v1::Job ToJob(const Case& failing);

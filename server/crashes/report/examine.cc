@@ -38,14 +38,14 @@ Case Without(Case failing, const RE2& flags) {
 }
 
 // Makes a crash of a run that only reported an error.
-void DescribeError(JobRun& run) {
+void FillInError(JobRun& run) {
   const auto& diagnostics = run.result.diagnostics();
   const auto error = std::ranges::find(diagnostics, v1::SEVERITY_ERROR, &v1::Diagnostic::severity);
   v1::Crash& crash = *run.result.mutable_crash();
   crash.set_kind(v1::CRASH_KIND_ERROR);
   crash.set_message(error == diagnostics.end() ? "the compiler reported failure"
                                                : error->message());
-  Describe(run);
+  FillInCrash(run);
 }
 
 // The signatures that have been seen in a newly started worker, which has another address layout
@@ -76,8 +76,8 @@ class ConfirmedBugs {
 class Examiner {
  public:
   // `run` is that of the job, and has ended just now.
-  Examiner(JobSlot& slot, Case whole, const JobRun& run)
-      : slot_(slot),
+  Examiner(JobRunner& runner, Case whole, const JobRun& run)
+      : runner_(runner),
         whole_(std::move(whole)),
         timeout_(run.exit.limits.timeout),
         is_error_(run.result.outcome() == v1::OUTCOME_FAILED),
@@ -121,7 +121,7 @@ class Examiner {
     if (timeout < absl::Milliseconds(1)) return absl::DeadlineExceededError("no time was left");
     v1::Job job = ToJob(failing);
     *job.mutable_timeout() = ToProto(timeout);
-    return slot_.Run(job, options);
+    return runner_.Run(job, options);
   }
 
   absl::StatusOr<JobRun> Replay(const Case& failing, absl::Duration timeout, bool fresh = false) {
@@ -133,9 +133,9 @@ class Examiner {
     }
     MLIRD_ASSIGN_OR_RETURN(JobRun run, Run(failing, timeout, options));
     if (is_error_ && run.result.outcome() == v1::OUTCOME_FAILED) {
-      DescribeError(run);
+      FillInError(run);
     } else {
-      Describe(run);
+      FillInCrash(run);
     }
     return run;
   }
@@ -325,7 +325,7 @@ class Examiner {
     return Verify(written, description, timeout);
   }
 
-  JobSlot& slot_;
+  JobRunner& runner_;
   Case whole_;
   // For one replay, and for all.
   absl::Duration timeout_;
@@ -357,23 +357,23 @@ std::string StackDump(const JobRun& run) {
 
 }  // namespace
 
-void Examine(JobSlot& slot, const v1::Job& job, JobRun& run) {
+void Examine(JobRunner& runner, const v1::Job& job, JobRun& run) {
   const bool is_error = job.reproduce_failure() && run.result.outcome() == v1::OUTCOME_FAILED;
   if (!run.result.has_crash() && !is_error) return;
-  Describe(run);
+  FillInCrash(run);
   if (job.streams().stock() && !run.result.crash().signal().empty() &&
       !run.result.crash().frames().empty()) {
     *run.result.mutable_error_output() += StackDump(run);
   }
 
-  absl::StatusOr<Case> whole = MakeCase(slot, job, run);
-  if (is_error) DescribeError(run);
+  absl::StatusOr<Case> whole = MakeCase(runner, job, run);
+  if (is_error) FillInError(run);
   v1::Crash& crash = *run.result.mutable_crash();
   if (!whole.ok()) {
     crash.mutable_reproducer()->set_description(ValidUtf8(std::string(whole.status().message())));
     return;
   }
-  Examiner examiner(slot, *std::move(whole), run);
+  Examiner examiner(runner, *std::move(whole), run);
   if (is_error) {
     // Under `streams.stock` the job has no diagnostics to compare with.
     if (const absl::StatusOr<JobRun> located = examiner.LocateError();

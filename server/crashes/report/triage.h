@@ -11,12 +11,12 @@ namespace mlird {
 // Fills in `run.result.crash` from the flight record: all but the reproducers and the id. It runs
 // nothing, and does nothing to a run without a crash. The signature of a job that was stopped at a
 // limit comes from its stage and pass, not from its stack.
-void Describe(JobRun& run);
+void FillInCrash(JobRun& run);
 
 // Describes `run`, which came of `job`, and adds reproducers, which it verifies by sealed replays
-// in `slot`. A job that only reported an error gets a report if it has `reproduce_failure`. With
+// in `runner`. A job that only reported an error gets a report if it has `reproduce_failure`. With
 // the job itself, this takes less than three times the job's time-out.
-void Examine(JobSlot& slot, const v1::Job& job, JobRun& run);
+void Examine(JobRunner& runner, const v1::Job& job, JobRun& run);
 
 }  // namespace mlird
 

@@ -70,7 +70,7 @@ v1::Stage StageOf(const Site& site, const JobRun& run) {
   }
 }
 
-void DescribePlace(const Site& site, const JobRun& run, v1::Crash& crash) {
+void FillInPlace(const Site& site, const JobRun& run, v1::Crash& crash) {
   crash.set_stage(StageOf(site, run));
   const Step* innermost = nullptr;
   crash.clear_enclosing_passes();
@@ -136,13 +136,13 @@ std::string SignatureOf(const v1::Crash& crash, const Site& site, bool was_stopp
 
 }  // namespace
 
-void Describe(JobRun& run) {
+void FillInCrash(JobRun& run) {
   if (!run.result.has_crash()) return;
   v1::Crash& crash = *run.result.mutable_crash();
   Site site;
   if (run.exit.record != nullptr) {
     site = FindSite(run);
-    DescribePlace(site, run, crash);
+    FillInPlace(site, run, crash);
   } else if (run.exit.stop == Stop::kOutput) {
     crash.set_stage(v1::STAGE_PRINT);  // It was done before the watchdog looked.
   }

@@ -1,4 +1,4 @@
-#include "server/rpc/idle_reducer.h"
+#include "server/crashes/idle_reducer.h"
 
 #include <unistd.h>
 
@@ -6,8 +6,8 @@
 #include "lib/base/log.h"
 #include "lib/base/status_macros.h"
 #include "lib/wire/fields.h"
+#include "server/crashes/crash_keeper.h"
 #include "server/crashes/reduce/reducer.h"
-#include "server/rpc/crash_keeper.h"
 
 namespace mlird {
 namespace {
@@ -36,7 +36,7 @@ void IdleReducer::Notify() {
 }
 
 bool IdleReducer::MustGiveWay() const {
-  if (engine_.lifetime().IsStopping() || engine_.runner().queue().IdleTime() < kQuietTime) {
+  if (engine_.lifetime().IsStopping() || engine_.queue().IdleTime() < kQuietTime) {
     return true;
   }
   const absl::MutexLock lock(&mutex_);
@@ -88,33 +88,37 @@ absl::Status IdleReducer::ReduceStored(const v1::StoredCrash& stored) {
   }
   MLIRD_ASSIGN_OR_RETURN(Case failing, CaseOf(paused_->best, stored.toolchain()));
 
-  JobRunner runner({.limits = own_limits, .toolchains = engine_.runner().toolchains().options()});
   // As for the job itself, only the server's own user can do without the kernel's seal.
   const Call call = {
       .caller = {.name = owner, .is_owner = owner == absl::StrCat("user:", getuid())},
       .is_cancelled = [this] { return MustGiveWay(); }};
-  MLIRD_ASSIGN_OR_RETURN(const std::unique_ptr<JobSlot> slot, runner.Admit(ToJob(failing), call));
-  MLIRD_RETURN_IF_ERROR(slot->Require(v1::CAPABILITY_REDUCE));
-  const absl::Time start = absl::Now();
-  absl::StatusOr<Reduced> reduced = Reduce(*slot, {.failing = std::move(failing),
+  const auto work = [&](JobRunner& runner, RunInFull) -> absl::StatusOr<JobRun> {
+    MLIRD_RETURN_IF_ERROR(runner.Require(v1::CAPABILITY_REDUCE));
+    const absl::Time start = absl::Now();
+    absl::StatusOr<Reduced> reduced = Reduce(runner, {.failing = std::move(failing),
 
-                                                   .goal = Goal(stored.crash()),
-                                                   .limits = limits,
-                                                   .server_limits = own_limits,
-                                                   .start = start,
-                                                   .deadline = start + kBudget - paused_->spent,
-                                                   .on_progress = [&](const v1::Reduction& now) {
-                                                     *paused_->best.mutable_reproducer() =
-                                                         now.reproducer();
-                                                   }});
-  paused_->spent += absl::Now() - start;
-  MLIRD_RETURN_IF_ERROR(reduced.status());
-  if (!reduced->crash.reproducer().verified()) {
-    return absl::FailedPreconditionError("it does not fail every time");
-  }
-  v1::StoredCrash offer = ToStored(std::move(reduced->crash), limits);
-  offer.set_reduced(true);
-  return store_.Improve(owner, offer);
+                                                      .goal = Goal(stored.crash()),
+                                                      .limits = limits,
+                                                      .server_limits = own_limits,
+                                                      .start = start,
+                                                      .deadline = start + kBudget - paused_->spent,
+                                                      .on_progress = [&](const v1::Reduction& now) {
+                                                        *paused_->best.mutable_reproducer() =
+                                                            now.reproducer();
+                                                      }});
+    paused_->spent += absl::Now() - start;
+    MLIRD_RETURN_IF_ERROR(reduced.status());
+    if (!reduced->crash.reproducer().verified()) {
+      return absl::FailedPreconditionError("it does not fail every time");
+    }
+    v1::StoredCrash offer = ToStored(std::move(reduced->crash), limits);
+    offer.set_reduced(true);
+    MLIRD_RETURN_IF_ERROR(store_.Improve(owner, offer));
+    JobRun run;
+    run.result.set_outcome(v1::OUTCOME_OK);
+    return run;
+  };
+  return engine_.Run(ToJob(failing), call, {.purpose = Purpose::kIdleWork, .work = work}).status();
 }
 
 }  // namespace mlird

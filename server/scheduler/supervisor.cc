@@ -1,4 +1,4 @@
-#include "server/scheduler/worker.h"
+#include "server/scheduler/supervisor.h"
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/log.h"
@@ -11,15 +11,16 @@ constexpr absl::Duration kLookTime = absl::Milliseconds(50);
 
 }  // namespace
 
-Worker::Worker(v1::Toolchain toolchain, Tool tool, std::string program)
+Supervisor::Supervisor(v1::Toolchain toolchain, Tool tool, std::string program)
     : toolchain_(std::move(toolchain)), tool_(tool), program_(std::move(program)) {}
 
-Worker::~Worker() {
+Supervisor::~Supervisor() {
   stopping_.Notify();
   supervisor_.join();
 }
 
-absl::StatusOr<Worker::Process> Worker::StartAnother(const IsCancelled& is_cancelled) const {
+absl::StatusOr<Supervisor::Process> Supervisor::StartAnother(
+    const IsCancelled& is_cancelled) const {
   auto process = WorkerProcess::Start(program_, toolchain_, is_cancelled);
   if (process.ok()) return Process(*std::move(process));
   if (absl::IsCancelled(process.status())) return process.status();
@@ -28,7 +29,7 @@ absl::StatusOr<Worker::Process> Worker::StartAnother(const IsCancelled& is_cance
                                    ": ", process.status().message()));
 }
 
-absl::StatusOr<Worker::Process> Worker::Current(const IsCancelled& is_cancelled) {
+absl::StatusOr<Supervisor::Process> Supervisor::Current(const IsCancelled& is_cancelled) {
   // Outside the lock, since it looks at files, and an old process takes a moment to leave.
   Process seen = Running();
   const bool died = seen != nullptr && seen->IsDead();
@@ -61,17 +62,17 @@ absl::StatusOr<Worker::Process> Worker::Current(const IsCancelled& is_cancelled)
   return started;
 }
 
-Worker::Process Worker::Running() const {
+Supervisor::Process Supervisor::Running() const {
   const absl::MutexLock lock(&mutex_);
   return process_;
 }
 
-int Worker::restarts() const {
+int Supervisor::restarts() const {
   const absl::MutexLock lock(&mutex_);
   return restarts_;
 }
 
-v1::ToolchainStatus Worker::Describe(const IsCancelled& is_cancelled) const {
+v1::ToolchainStatus Supervisor::Describe(const IsCancelled& is_cancelled) const {
   absl::StatusOr<Process> process = Running();
   if (*process == nullptr || (*process)->code()->IsOutdated()) process = StartAnother(is_cancelled);
   v1::ToolchainStatus status;
@@ -88,7 +89,7 @@ v1::ToolchainStatus Worker::Describe(const IsCancelled& is_cancelled) const {
   return status;
 }
 
-void Worker::Supervise() {
+void Supervisor::Supervise() {
   while (!stopping_.WaitForNotificationWithTimeout(kSpareLifetime)) {
     const Process process = Running();
     if (process == nullptr) continue;

@@ -1,5 +1,5 @@
-#ifndef MLIRD_SERVER_SCHEDULER_WORKER_H_
-#define MLIRD_SERVER_SCHEDULER_WORKER_H_
+#ifndef MLIRD_SERVER_SCHEDULER_SUPERVISOR_H_
+#define MLIRD_SERVER_SCHEDULER_SUPERVISOR_H_
 
 #include <functional>
 #include <memory>
@@ -17,13 +17,13 @@ inline constexpr char kDefaultToolchain[] = "default";
 
 // One program of a toolchain. Its process is started on first use, and again when it dies or its
 // files change. An older process lives as long as a job holds it. Thread-safe. Runs in the server.
-class Worker {
+class Supervisor {
  public:
   using Process = std::shared_ptr<WorkerProcess>;
   using IsCancelled = std::function<bool()>;
 
-  Worker(v1::Toolchain toolchain, Tool tool, std::string program);
-  ~Worker();
+  Supervisor(v1::Toolchain toolchain, Tool tool, std::string program);
+  ~Supervisor();
 
   // The process that runs what is on disk now.
   absl::StatusOr<Process> Current(const IsCancelled& is_cancelled = [] { return false; })
@@ -60,4 +60,4 @@ class Worker {
 
 }  // namespace mlird
 
-#endif  // MLIRD_SERVER_SCHEDULER_WORKER_H_
+#endif  // MLIRD_SERVER_SCHEDULER_SUPERVISOR_H_

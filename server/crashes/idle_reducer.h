@@ -1,5 +1,5 @@
-#ifndef MLIRD_SERVER_RPC_IDLE_REDUCER_H_
-#define MLIRD_SERVER_RPC_IDLE_REDUCER_H_
+#ifndef MLIRD_SERVER_CRASHES_IDLE_REDUCER_H_
+#define MLIRD_SERVER_CRASHES_IDLE_REDUCER_H_
 
 #include <optional>
 #include <thread>
@@ -10,9 +10,8 @@
 
 namespace mlird {
 
-// Reduces stored crashes, on a thread of its own, while the server has no job. It has a runner and
-// a worker of its own for that time, so it takes no slot, is not listed or counted as a job, and
-// does not keep a server from its idle exit. Thread-safe.
+// Reduces stored crashes, on a thread of its own, while the server has no job. That does not keep a
+// server from its idle exit. Thread-safe.
 class IdleReducer {
  public:
   IdleReducer(Engine& engine, CrashStore& store) : engine_(engine), store_(store) {}
@@ -51,4 +50,4 @@ class IdleReducer {
 
 }  // namespace mlird
 
-#endif  // MLIRD_SERVER_RPC_IDLE_REDUCER_H_
+#endif  // MLIRD_SERVER_CRASHES_IDLE_REDUCER_H_

@@ -1,5 +1,5 @@
-#ifndef MLIRD_SERVER_CACHE_FLIGHTS_H_
-#define MLIRD_SERVER_CACHE_FLIGHTS_H_
+#ifndef MLIRD_SERVER_CACHE_SHARED_RUNS_H_
+#define MLIRD_SERVER_CACHE_SHARED_RUNS_H_
 
 #include <map>
 #include <memory>
@@ -13,7 +13,7 @@
 namespace mlird {
 
 // A run that equal jobs wait for. They read the other fields after `ended`.
-struct Flight {
+struct SharedRun {
   absl::Notification ended;
   // What they may take for their own.
   std::optional<v1::JobResult> result;
@@ -22,13 +22,13 @@ struct Flight {
 };
 
 // The runs under way, by name. Thread-safe.
-class Flights {
+class SharedRuns {
  public:
   // Null if there is none.
-  std::shared_ptr<const Flight> Find(const std::string& name) const ABSL_LOCKS_EXCLUDED(mutex_);
+  std::shared_ptr<const SharedRun> Find(const std::string& name) const ABSL_LOCKS_EXCLUDED(mutex_);
 
-  // The same, but where it returns null the caller has begun the flight, and has to end it.
-  std::shared_ptr<const Flight> FindOrBegin(const std::string& name) ABSL_LOCKS_EXCLUDED(mutex_);
+  // The same, but where it returns null the caller has begun the run, and has to end it.
+  std::shared_ptr<const SharedRun> FindOrBegin(const std::string& name) ABSL_LOCKS_EXCLUDED(mutex_);
 
   // `result` may be null, and is copied only if a job waits.
   void End(const std::string& name, const v1::JobResult* result, bool abandoned)
@@ -36,9 +36,9 @@ class Flights {
 
  private:
   mutable absl::Mutex mutex_;
-  std::map<std::string, std::shared_ptr<Flight>> flights_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::shared_ptr<SharedRun>> shared_runs_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace mlird
 
-#endif  // MLIRD_SERVER_CACHE_FLIGHTS_H_
+#endif  // MLIRD_SERVER_CACHE_SHARED_RUNS_H_

@@ -1,0 +1,54 @@
+#include "server/crashes/crash_keeper.h"
+
+#include "absl/strings/str_cat.h"
+#include "lib/base/log.h"
+#include "lib/wire/fields.h"
+
+namespace mlird {
+namespace {
+
+CrashStore::Bounds BoundsOf(const Settings& settings) {
+  const uint64_t bytes = std::min<uint64_t>(settings.crash_store_bytes, INT64_MAX);
+  // So that one crash cannot push out all others.
+  return {.bytes = static_cast<int64_t>(bytes), .reproducer_bytes = bytes / 8};
+}
+
+}  // namespace
+
+v1::StoredCrash ToStored(v1::Crash crash, const Limits& limits) {
+  v1::StoredCrash stored;
+  *stored.mutable_crash() = std::move(crash);
+  *stored.mutable_timeout() = ToProto(limits.timeout);
+  stored.set_memory_limit_bytes(limits.memory_bytes);
+  return stored;
+}
+
+Limits LimitsOfStored(const v1::StoredCrash& stored, Limits server_limits) {
+  server_limits.timeout = std::min(server_limits.timeout, FromProto(stored.timeout()));
+  server_limits.memory_bytes = std::min(server_limits.memory_bytes, stored.memory_limit_bytes());
+  return server_limits;
+}
+
+CrashKeeper::CrashKeeper(Engine& engine)
+    : is_off_(engine.settings().no_crash_store),
+      store_(engine.settings().state_folder, BoundsOf(engine.settings())),
+      idle_reducer_(engine, store_) {}
+
+void CrashKeeper::Keep(const JobRunner& runner, JobRun& run) {
+  if (run.result.outcome() <= v1::OUTCOME_FAILED || run.result.crash().signature().empty()) return;
+  if (is_off_) return;
+  // Lent, as its reproducers may be large.
+  v1::StoredCrash seen = ToStored(std::move(*run.result.mutable_crash()), run.exit.limits);
+  seen.set_toolchain(runner.toolchain().name());
+  seen.set_mlir_version(run.mlir_version);
+  const absl::Status status = store_.Record(runner.caller().name, seen, absl::Now());
+  *run.result.mutable_crash() = std::move(*seen.mutable_crash());
+  if (!status.ok()) {
+    Log(absl::StrCat("job=", runner.id(), " was not stored: ", status.message()));
+    return;
+  }
+  run.result.mutable_crash()->set_id(CrashStore::IdOf(run.result.crash().signature()));
+  idle_reducer_.Notify();
+}
+
+}  // namespace mlird

@@ -1,0 +1,33 @@
+#ifndef MLIRD_SERVER_CRASHES_CRASH_KEEPER_H_
+#define MLIRD_SERVER_CRASHES_CRASH_KEEPER_H_
+
+#include "server/crashes/idle_reducer.h"
+#include "server/crashes/store/crash_store.h"
+
+namespace mlird {
+
+// Puts each job's crash into the store, and has it reduced later. Thread-safe. Runs in the server.
+class CrashKeeper {
+ public:
+  explicit CrashKeeper(Engine& engine);
+
+  // For a run that has been examined. Gives its crash an id.
+  void Keep(const JobRunner& runner, JobRun& run);
+
+  CrashStore& store() { return store_; }
+
+ private:
+  const bool is_off_;
+  CrashStore store_;
+  IdleReducer idle_reducer_;
+};
+
+// `crash` as the store takes it, for one that came under `limits`.
+v1::StoredCrash ToStored(v1::Crash crash, const Limits& limits);
+
+// Those under which `stored` came, as far as the server now allows.
+Limits LimitsOfStored(const v1::StoredCrash& stored, Limits server_limits);
+
+}  // namespace mlird
+
+#endif  // MLIRD_SERVER_CRASHES_CRASH_KEEPER_H_

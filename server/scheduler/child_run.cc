@@ -1,0 +1,111 @@
+#include "server/scheduler/child_run.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "lib/base/socket.h"
+#include "lib/base/status_macros.h"
+#include "lib/wire/fields.h"
+#include "lib/wire/frames.h"
+#include "lib/wire/zygote_protocol.h"
+#include "server/scheduler/job_io.h"
+
+namespace mlird {
+namespace {
+
+Limits LimitsOf(const v1::Job& job, Limits limits) {
+  if (const absl::Duration timeout = FromProto(job.timeout()); timeout > absl::ZeroDuration()) {
+    limits.timeout = std::min(limits.timeout, timeout);
+  }
+  if (job.memory_limit_bytes() != 0) {
+    limits.memory_bytes = std::min(limits.memory_bytes, job.memory_limit_bytes());
+  }
+  return limits;
+}
+
+// Returns once the driver has returned or the child is dead.
+absl::Status Follow(const ChildProcess& child, Watchdog::Guard& guard, JobIo& io, ChildExit& exit) {
+  for (;;) {
+    internal::ChildEvent event;
+    const absl::StatusOr<uint64_t> size =
+        ReceiveFrame(child.channel.get(), event, exit.limits.output_bytes);
+    if (!size.ok()) {
+      if (absl::IsResourceExhausted(size.status())) guard.End(Stop::kOutput);
+      if (absl::IsDataLoss(size.status()))
+        SendStruct(child.leash.get(), int32_t{SIGABRT}).IgnoreError();
+      break;
+    }
+    if (event.has_returned()) {
+      exit.returned = event.returned() & 0xFF;
+      return absl::OkStatus();
+    }
+    io.Handle(event, *size);
+  }
+
+  const absl::StatusOr<ChildEnded> ended = ReceiveStruct<ChildEnded>(child.leash.get());
+  if (!ended.ok()) {
+    kill(-child.pid, SIGKILL);  // What the child has started, as its worker would have.
+    return absl::UnavailableError("the job's worker died");
+  }
+  exit.wait_status = ended->wait_status;
+  exit.record = std::make_unique<FlightRecord>();
+  if (pread(child.flight_record.get(), exit.record.get(), sizeof(FlightRecord), 0) < 0) {
+    return absl::ErrnoToStatus(errno, "cannot read the flight record");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<JobRun> ChildRun::Run() {
+  const bool sealed = !job.has_open();
+  if (const std::string& error = process.hello().seal_error();
+      !error.empty() && !ticket.caller().is_owner) {
+    return absl::FailedPreconditionError("this server cannot seal jobs: " + error);
+  }
+  JobRun run = {.code = process.code(), .mlir_version = process.hello().mlir_version()};
+  run.exit.limits = LimitsOf(job, scheduler.limits);
+  JobIo io(job, options, run);
+  MLIRD_RETURN_IF_ERROR(io.Prepare(toolchain, process.is_as_is()));
+  Sealing sealing = verify_aside ? Sealing::kSealedButForks : Sealing::kSealed;
+  if (!sealed || !run.plugins.empty()) sealing = Sealing::kNotYet;
+  MLIRD_ASSIGN_OR_RETURN(const ChildProcess child, process.TakeChild(sealing));
+
+  Watchdog::Terms terms = {.limits = run.exit.limits,
+                           .sealed = sealed,
+                           .sent_bytes = io.sent_bytes(),
+                           .is_cancelled = [this] { return ticket.IsCancelled(); },
+                           .output_bytes = [&io] { return io.output_bytes(); }};
+  if (options.caller_descriptors) {
+    terms.on_waiting = [this](bool waiting) { ticket.SetLending(waiting); };
+  }
+  if (sealing == Sealing::kSealedButForks) {
+    run.exit.could_fork = true;
+    io.AllowVerifyingAside();
+    terms.idle_cores = [this] { return scheduler.IdleCores(); };
+  }
+  {
+    Watchdog::Guard guard(scheduler.watchdog, child, std::move(terms));
+    MLIRD_RETURN_IF_ERROR(io.SendTo(child.channel.get()));
+    may_repeat = sealed && !options.on_extension;
+    if (!options.fresh_worker && !verify_aside) process.ForkSpare(sealing);
+    MLIRD_RETURN_IF_ERROR(Follow(child, guard, io, run.exit));
+    run.exit.stop = guard.stop();
+  }
+  if (run.exit.stop == Stop::kCancelled) return absl::CancelledError();
+  // A job can get done between passing a limit and being ended, or between two looks at it.
+  if (run.exit.returned) run.exit.stop = Stop::kNone;
+  if (run.exit.stop == Stop::kNone && io.output_bytes() > run.exit.limits.output_bytes) {
+    run.exit.stop = Stop::kOutput;
+  }
+  if (uint32_t count = 0; verify_aside && pread(child.flight_record.get(), &count, sizeof count,
+                                                offsetof(FlightRecord, verified_aside)) > 0) {
+    run.result.set_verified_aside(count);
+  }
+  ClassifyOutcome(run.exit, run.result);
+  MLIRD_RETURN_IF_ERROR(io.Collect());
+  return run;
+}
+
+}  // namespace mlird

@@ -1,0 +1,35 @@
+// Threads. A job belongs to the thread of the call that brought it. That thread waits in the queue,
+// sends the job to a child, and reads the child's events until it ends; no other thread touches the
+// job's data. One watchdog thread enforces the limits of all children, by asking their worker to
+// signal them, and each supervisor has a thread that notices its worker's death. Where two locks
+// are held, the watchdog's comes before the queue's.
+
+#ifndef MLIRD_SERVER_SCHEDULER_SCHEDULER_H_
+#define MLIRD_SERVER_SCHEDULER_SCHEDULER_H_
+
+#include <algorithm>
+
+#include "server/scheduler/queue.h"
+#include "server/scheduler/toolchains.h"
+#include "server/scheduler/watchdog.h"
+
+namespace mlird {
+
+// What all jobs share. Thread-safe. Runs in the server.
+struct Scheduler {
+  // The cores that no job has or waits for.
+  int64_t IdleCores() const {
+    const JobQueue::Load load = queue.load();
+    return load.waiting > 0 ? 0 : std::max<int64_t>(0, cores - load.running);
+  }
+
+  const Limits limits;
+  const int64_t cores;
+  JobQueue queue;
+  Toolchains toolchains;
+  Watchdog watchdog;
+};
+
+}  // namespace mlird
+
+#endif  // MLIRD_SERVER_SCHEDULER_SCHEDULER_H_
