@@ -164,6 +164,10 @@ void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
         run_.extensions.push_back(std::move(*event.mutable_extension()));
       }
       break;
+    case internal::ChildEvent::kProgramStarted:
+      run_.result.set_program_started(true);
+      break;
+    case internal::ChildEvent::kMachine:
     case internal::ChildEvent::kReturned:
     case internal::ChildEvent::EVENT_NOT_SET:
       break;
