@@ -32,7 +32,7 @@ TEST(TriageTest, ARecordFullOfGarbageStillGivesAReportThatCanBeSent) {
     for (RecordedStack& stack : record.stacks) stack.step %= FlightRecord::kMaxSteps;
 
     ClassifyOutcome(run.exit, run.result);
-    Describe(run);
+    FillInCrash(run);
     v1::JobResult received;
     ASSERT_TRUE(received.ParseFromString(run.result.SerializeAsString()));
     EXPECT_NE(received.crash().signature(), "");
