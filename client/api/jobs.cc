@@ -49,26 +49,33 @@ class Attacher {
 
   // Those that do not exist are left for the tool to complain of.
   absl::Status AttachNamed(const std::vector<std::string>& arguments) {
-    for (const NamedPath& named : FindNamedPaths(arguments)) {
+    absl::Status status;
+    const auto read = [&](const std::string& name) -> std::optional<std::string> {
+      if (!IsFile(name, /*or_pipe=*/true)) return std::nullopt;
+      status.Update(Add(name, /*is_folder=*/false));
+      if (!status.ok()) return std::nullopt;
+      return std::ranges::find(job_.files(), name, &v1::File::name)->contents();
+    };
+    for (const NamedPath& named : FindNamedPaths(ParseCommandLine(arguments, read))) {
       std::error_code error;
-      const fs::file_status status = fs::status(folder_ / named.path, error);
-      const bool is_stream = fs::is_fifo(status) && (named.option.empty() || named.option == "@");
-      const bool is_input_folder =
-          fs::is_directory(status) && (named.MayBeFolder() && !named.MayBeWritten());
-      if (!named.MayBeRead() || named.IsPlugin() || named.path == "-" ||
-          names_.contains(named.path) ||
-          !(fs::is_regular_file(status) || is_stream || is_input_folder)) {
-        continue;
-      }
-      MLIRD_RETURN_IF_ERROR(Attach(named.path));
-      if (named.option == "@") {
-        MLIRD_RETURN_IF_ERROR(AttachNamed(SplitResponseFile(job_.files().rbegin()->contents())));
+      const bool is_input_folder = named.MayBeFolder() && !named.MayBeWritten() &&
+                                   fs::is_directory(folder_ / named.path, error);
+      if (named.MayBeRead() && !named.IsPlugin() && named.path != "-" &&
+          !names_.contains(named.path) &&
+          (IsFile(named.path, /*or_pipe=*/named.option.empty()) || is_input_folder)) {
+        MLIRD_RETURN_IF_ERROR(Attach(named.path));
       }
     }
-    return absl::OkStatus();
+    return status;
   }
 
  private:
+  bool IsFile(const std::string& path, bool or_pipe) const {
+    std::error_code error;
+    const fs::file_status status = fs::status(folder_ / path, error);
+    return fs::is_regular_file(status) || (or_pipe && fs::is_fifo(status));
+  }
+
   absl::Status Add(const std::string& path, bool is_folder) {
     if (!names_.insert(path).second) return absl::OkStatus();
     if (names_.size() > kMaxSentFiles) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -20,19 +19,6 @@ namespace fs = std::filesystem;
 fs::path Normal(const std::string& path) {
   std::error_code error;
   return (fs::absolute(path, error) / "").lexically_normal().parent_path();
-}
-
-void AddOutputs(const v1::Job& job, const std::vector<std::string>& arguments,
-                std::set<std::string>& response_files, std::vector<NamedPath>& outputs) {
-  for (NamedPath& named : FindNamedPaths(arguments)) {
-    if (named.option == "@" && response_files.insert(named.path).second) {
-      const auto file = std::ranges::find(job.files(), named.path, &v1::File::name);
-      if (file == job.files().end()) continue;
-      AddOutputs(job, SplitResponseFile(file->contents()), response_files, outputs);
-    } else if (named.MayBeWritten() && named.path != "-") {
-      outputs.push_back(std::move(named));
-    }
-  }
 }
 
 // Where to write `file` if it is `output`, or in that folder. It is spelled from the user's own
@@ -69,10 +55,9 @@ absl::StatusOr<std::vector<std::string>> WriteReturnedFiles(const v1::Job& job,
                                                             const std::string& folder) {
   std::vector<std::string> unnamed;
   if (result.files().empty()) return unnamed;
-  const std::vector<std::string> arguments = StockArguments(job);
-  std::set<std::string> response_files;
-  std::vector<NamedPath> outputs;
-  AddOutputs(job, {arguments.begin() + 1, arguments.end()}, response_files, outputs);
+  std::vector<NamedPath> outputs = FindNamedPaths(CommandLineOf(job));
+  std::erase_if(outputs,
+                [](const NamedPath& named) { return !named.MayBeWritten() || named.path == "-"; });
 
   for (const v1::File& file : result.files()) {
     const auto output = std::ranges::find_if(outputs, [&](const NamedPath& named) {

@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/command.h"
-#include "lib/job/named_paths.h"
 
 namespace mlird {
 namespace {
@@ -28,14 +27,6 @@ absl::StatusOr<std::string> Escape(const std::string& path) {
   return word;
 }
 
-// The value of a stock command's own -o, or empty.
-std::string StockOutput(const v1::Job& job) {
-  for (const NamedPath& named : FindNamedPaths(StockArguments(job))) {
-    if (named.option == "o" && named.path != "-") return named.path;
-  }
-  return "";
-}
-
 }  // namespace
 
 void Depfile::AddTo(Flags& flags) {
@@ -48,8 +39,9 @@ absl::Status Depfile::Write(const v1::Job& job, const std::string& output,
                             const std::string& pipeline_file, const Invocation& invocation) const {
   if (!wanted()) return absl::OkStatus();
   std::string target = target_;
-  if (target.empty()) target = output == "-" ? StockOutput(job) : output;
-  if (target.empty()) return absl::InvalidArgumentError("--depfile needs -o or --depfile-target");
+  if (target.empty()) target = output == "-" ? CommandLineOf(job).Value("o").value_or("") : output;
+  if (target.empty() || target == "-")
+    return absl::InvalidArgumentError("--depfile needs -o or --depfile-target");
 
   // A folder is listed too, since its time changes when a file in it comes or goes.
   std::set<std::string> inputs = {pipeline_file};

@@ -20,11 +20,9 @@ namespace {
 
 // For the page's title.
 std::string InputName(const v1::Job& job) {
-  for (const std::string& word : StockArguments(job)) {
-    if (!word.starts_with('-') && (word.ends_with(".mlir") || word.ends_with(".mlirbc")))
-      return word;
-  }
-  return InputIsStandard(job) ? "trace" : job.input_name();
+  const CommandLine line = CommandLineOf(job, job.working_directory());
+  return line.positionals.empty() || line.positionals.back() == "-" ? "trace"
+                                                                    : line.positionals.back();
 }
 
 absl::Status WriteOutput(const Invocation& invocation, const std::string& path,

@@ -5,7 +5,6 @@
 #include <map>
 #include <tuple>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/compare/differences.h"
 #include "client/render/diagnostic.h"
@@ -45,11 +44,9 @@ absl::Status Trace(Client& client, const v1::Job& job, Side& side) {
   *request.mutable_job() = job;
   request.mutable_job()->set_toolchain(side.toolchain);
   request.mutable_options()->set_ir_after(true);
-  request.mutable_options()->set_locations(
-      std::ranges::any_of(StockArguments(job), [](const std::string& word) {
-        return absl::EndsWith(word, "-mlir-print-debuginfo") ||
-               absl::EndsWith(word, "-emit-bytecode");
-      }));
+  const CommandLine line = CommandLineOf(job);
+  request.mutable_options()->set_locations(line.IsOn("mlir-print-debuginfo") ||
+                                           line.IsOn("emit-bytecode"));
   MLIRD_ASSIGN_OR_RETURN(side.tree, TraceJob(client, request, [&](const v1::TraceIr& ir) {
                            return side.store.Add(ir);
                          }));

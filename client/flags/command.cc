@@ -5,7 +5,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/strip.h"
 #include "client/render/exit_codes.h"
 #include "client/render/output.h"
 #include "lib/base/files.h"
@@ -46,8 +45,7 @@ Exit codes: 0 success, 1 the compiler reported an error, 2 wrong usage, 3 the co
 // The flags of mlir-opt that make sense beside -p.
 bool IsStockFlag(absl::string_view word) {
   if (IsPluginFlag(word)) return absl::StrContains(word, '=');
-  if (!absl::ConsumePrefix(&word, "--") && !absl::ConsumePrefix(&word, "-")) return false;
-  const absl::string_view name = word.substr(0, word.find('='));
+  const absl::string_view name = FlagName(word);
   return absl::StartsWith(name, "mlir-") || absl::StartsWith(name, "verify-") ||
          name == "allow-unregistered-dialect" || name == "split-input-file" ||
          name == "no-implicit-module" || name == "irdl-file";

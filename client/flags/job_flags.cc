@@ -4,11 +4,12 @@
 #include "client/api/job_files.h"
 #include "client/render/exit_codes.h"
 #include "client/render/output.h"
+#include "lib/base/descriptor.h"
 #include "lib/base/encoding.h"
-#include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/job/command.h"
 #include "lib/job/named_paths.h"
 #include "lib/wire/frames.h"
 
@@ -20,26 +21,9 @@ absl::StatusOr<v1::Job> OrUsageError(absl::StatusOr<v1::Job> job) {
   return AsUsageError(job.status());
 }
 
-// `arguments` with the words of each response file after its name.
-std::vector<std::string> WithResponseFiles(std::vector<std::string> arguments,
-                                           const std::filesystem::path& folder) {
-  constexpr size_t kMaxWords = 100'000;  // A response file can name itself.
-  for (size_t i = 0; i < std::min(arguments.size(), kMaxWords); ++i) {
-    if (!arguments[i].starts_with('@')) continue;
-    if (arguments[i].starts_with("@/dev/")) return {arguments[i].substr(1)};  // It reads only once.
-    const std::vector<std::string> words =
-        SplitResponseFile(ReadFile(folder / arguments[i].substr(1)).value_or(""));
-    arguments.insert(arguments.end(), words.begin(), words.end());
-  }
-  return arguments;
-}
-
 // Such as a shell makes of <(...). In the server, that name would mean something else.
-bool NamesOwnDescriptor(const std::vector<std::string>& arguments) {
-  return std::ranges::any_of(FindNamedPaths(arguments), [](const NamedPath& named) {
-    return named.path.starts_with("/dev/fd/") || named.path.starts_with("/proc/self/") ||
-           named.path == "/dev/stdin";
-  });
+bool IsOwnDescriptor(const std::string& path) {
+  return path.starts_with("/dev/fd/") || path.starts_with("/proc/self/") || path == "/dev/stdin";
 }
 
 }  // namespace
@@ -81,16 +65,17 @@ absl::StatusOr<v1::Job> JobFlags::FromCommand(const Invocation& invocation,
         "a job is either 'FILE -p PIPELINE' or a whole stock command after '--', such as '-- "
         "mlir-opt FILE --cse'");
   }
-  const std::vector<std::string> arguments =
-      WithResponseFiles({command.begin() + 1, command.end()}, invocation.folder);
-  bool open = !always_sealed && !NamesOwnDescriptor(arguments);
+  MLIRD_ASSIGN_OR_RETURN(v1::Job job, OrUsageError(MakeOpenCommandJob(command, invocation.folder)));
+  const CommandLine line = CommandLineOf(job, job.working_directory());
+  bool open = !always_sealed && std::ranges::none_of(line.response_files, IsOwnDescriptor) &&
+              std::ranges::none_of(FindNamedPaths(line), IsOwnDescriptor, &NamedPath::path);
   if (open) {
     MLIRD_ASSIGN_OR_RETURN(open, invocation.client.AllowsOpenJobs());
   }
-  MLIRD_ASSIGN_OR_RETURN(v1::Job job,
-                         OrUsageError(open ? MakeOpenCommandJob(command, invocation.folder)
-                                           : MakeSealedCommandJob(command, invocation.folder)));
-  if (ReadsStandardInput(arguments)) {
+  if (!open) {
+    MLIRD_ASSIGN_OR_RETURN(job, OrUsageError(MakeSealedCommandJob(command, invocation.folder)));
+  }
+  if (ReadsStandardInput(open ? line : CommandLineOf(job))) {
     MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(),
                            ReadAll(invocation.console.input, kMaxMessageBytes));
   }

@@ -6,26 +6,19 @@
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/job/command.h"
-#include "lib/job/named_paths.h"
 
 namespace mlird {
 namespace {
 
 // The job's flags that decide how a module is read and how passes run on it.
 std::vector<std::string> FlagsThatMatter(const v1::Job& job) {
-  const std::vector<std::string> words = StockArguments(job);
-  std::vector<std::string> flags;
-  for (size_t i = 1; i < words.size(); ++i) {
-    if (!words[i].starts_with('-')) continue;
-    const absl::string_view flag =
-        absl::string_view(words[i]).substr(words[i].starts_with("--") ? 2 : 1);
-    for (const absl::string_view name :
-         {"allow-unregistered-dialect", "no-implicit-module", "verify-each",
-          "mlir-disable-threading", "mlir-very-unsafe-", "irdl-file"}) {
-      if (absl::StartsWith(flag, name)) flags.push_back(words[i]);
-    }
-    if (flag == "irdl-file" && i + 1 < words.size()) flags.push_back(words[++i]);
-  }
+  std::vector<std::string> flags = CommandLineOf(job).flags;
+  std::erase_if(flags, [](const std::string& flag) {
+    const absl::string_view name = FlagName(flag);
+    return name != "allow-unregistered-dialect" && name != "no-implicit-module" &&
+           name != "verify-each" && name != "mlir-disable-threading" && name != "irdl-file" &&
+           !absl::StartsWith(name, "mlir-very-unsafe-");
+  });
   return flags;
 }
 

@@ -51,6 +51,12 @@ std::string FormatSize(uint64_t bytes) {
   return absl::StrFormat("%g %ciB", std::round(value * 10) / 10, units.front());
 }
 
+std::string FormatSizePast(uint64_t bytes, uint64_t limit) {
+  if (FormatSize(bytes) != FormatSize(limit)) return FormatSize(bytes);
+  return absl::StrCat(FormatSize(limit), " and ",
+                      bytes - limit == 1 ? "1 byte" : FormatSize(bytes - limit));
+}
+
 std::string FormatElapsed(absl::Duration duration) {
   absl::Duration unit = absl::Microseconds(1);
   while (unit < absl::Seconds(1) && duration >= unit * 1000) unit *= 10;

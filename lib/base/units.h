@@ -25,6 +25,9 @@ absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text);
 // Such as "512 MiB" and "1.5 GiB".
 std::string FormatSize(uint64_t bytes);
 
+// The same for a size past `limit`, such as "1 GiB and 12 bytes" where the two would read alike.
+std::string FormatSizePast(uint64_t bytes, uint64_t limit);
+
 // To about three digits, such as "4.1ms" and "2m3s".
 std::string FormatElapsed(absl::Duration duration);
 

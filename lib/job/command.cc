@@ -1,8 +1,14 @@
 #include "lib/job/command.h"
 
+#include <filesystem>
+
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "lib/base/files.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/job/named_paths.h"
 
 namespace mlird {
 
@@ -39,6 +45,28 @@ std::vector<std::string> StockArguments(const v1::Job& job) {
   }
   if (job.emit() == v1::EMIT_BYTECODE) arguments.emplace_back("--emit-bytecode");
   return arguments;
+}
+
+CommandLine CommandLineOf(const v1::Job& job, const std::string& folder) {
+  const std::vector<std::string> words = StockArguments(job);
+  const auto read = [&](const std::string& name) -> std::optional<std::string> {
+    const auto sent = std::ranges::find(job.files(), name, &v1::File::name);
+    if (sent != job.files().end()) return sent->contents();
+    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    std::error_code error;
+    if (!job.has_open() || folder.empty() || !is_regular_file(path, error)) return std::nullopt;
+    return ReadFile(path, 16 * kMiB).value_or("");
+  };
+  return ParseCommandLine({words.begin() + 1, words.end()}, read);
+}
+
+// This goes by the words of a flag's name, so that it also knows a downstream compiler's flags.
+bool PrintsMeasurements(const v1::Job& job) {
+  const CommandLine line = CommandLineOf(job);
+  return !line.is_whole || std::ranges::any_of(line.flags, [](const std::string& flag) {
+    return absl::StrContains(flag, "print-op-stats") || FlagName(flag) == "track-memory" ||
+           HasPart(FlagName(flag), {"time", "timing", "stats", "statistics", "actions"});
+  });
 }
 
 std::string StockCommand(const v1::Job& job, const std::vector<std::string>& arguments) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "lib/job/command_line.h"
 #include "mlird/v1/job.pb.h"
 
 namespace mlird {
@@ -32,6 +33,13 @@ std::string InputFileName(const v1::Job& job);
 std::vector<std::string> StockArguments(const v1::Job& job);
 inline constexpr int kPipelineArgument = 2;
 inline constexpr char kPipelineFlag[] = "--pass-pipeline=";
+
+// Those arguments, with the response files that a sealed job was sent, or that an open job will
+// find in `folder`.
+CommandLine CommandLineOf(const v1::Job& job, const std::string& folder = "");
+
+// Whether the job asks for timings or statistics, or has a response file that may.
+bool PrintsMeasurements(const v1::Job& job);
 
 // `arguments` for a shell, piped through the tools that give the job's `emit` form.
 std::string StockCommand(const v1::Job& job, const std::vector<std::string>& arguments);

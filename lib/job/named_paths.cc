@@ -2,35 +2,25 @@
 
 #include <algorithm>
 #include <climits>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/job/plugins.h"
 
 namespace mlird {
 namespace {
 
-bool HasAny(absl::string_view text, std::initializer_list<absl::string_view> parts) {
-  return std::ranges::any_of(parts,
-                             [&](absl::string_view part) { return absl::StrContains(text, part); });
+bool IsOneOf(absl::string_view option, std::initializer_list<absl::string_view> names) {
+  return std::ranges::count(names, option) > 0;
 }
 
 // The stock flags that only write.
 bool IsOutputFlag(absl::string_view option) {
-  return option == "o" || option == "log-actions-to" ||
-         HasAny(option, {"output-file", "tree-dir", "-reproducer"});
-}
-
-bool IsPluginOption(absl::string_view option) { return IsPluginFlag(absl::StrCat("-", option)); }
-
-// The flags whose value people often give as the next word.
-bool TakesNextWord(absl::string_view flag) {
-  if (flag == "run-reproducer" || flag == "mlir-pass-pipeline-local-reproducer") return false;
-  return IsOutputFlag(flag) || flag == "p" || flag == "pass-pipeline" || flag == "irdl-file" ||
-         IsPluginOption(flag);
+  return IsOneOf(option, {"o", "log-actions-to", "info-output-file", "remarks-output-file",
+                          "mlir-print-ir-tree-dir", "mlir-generate-reproducer",
+                          "mlir-pass-pipeline-crash-reproducer"});
 }
 
 // Adds the items of a pass option's value, which starts `text`: a, "a b", {a b} or a list of those.
@@ -70,75 +60,49 @@ void AddOptionValues(absl::string_view text, std::vector<NamedPath>& found) {
 bool NamedPath::MayBeRead() const { return !IsOutputFlag(option); }
 
 bool NamedPath::MayBeWritten() const {
-  return IsOutputFlag(option) || HasAny(option, {"filename", "output", "dump"});
+  return IsOutputFlag(option) || HasPart(option, {"filename", "output", "dump"});
 }
 
-bool NamedPath::IsPlugin() const { return IsPluginOption(option); }
+bool NamedPath::IsPlugin() const { return IsPluginFlag("-" + option); }
 
-bool NamedPath::MayBeFolder() const { return HasAny(option, {"path", "dir", "librar", "dump"}); }
+bool NamedPath::MayBeFolder() const {
+  return HasPart(option,
+                 {"path", "paths", "dir", "dirs", "directory", "library", "libraries", "dump"});
+}
 
-std::vector<NamedPath> FindNamedPaths(const std::vector<std::string>& arguments) {
+bool HasPart(absl::string_view option, std::initializer_list<absl::string_view> parts) {
+  const std::vector<absl::string_view> own = absl::StrSplit(option, absl::ByAnyChar("-_"));
+  return std::ranges::find_first_of(own, parts) != own.end();
+}
+
+bool IsKnownToTakeValue(absl::string_view flag) {
+  return IsOutputFlag(flag) || IsOneOf(flag, {"p", "pass-pipeline", "irdl-file", "load-pass-plugin",
+                                              "load-dialect-plugin"});
+}
+
+std::vector<NamedPath> FindNamedPaths(const CommandLine& line) {
   std::vector<NamedPath> found;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    absl::string_view word = arguments[i];
-    if (absl::ConsumePrefix(&word, "@")) {
-      found.push_back({std::string(word), "@"});
-    } else if (word == "-" || !absl::ConsumePrefix(&word, "-")) {
-      found.push_back({std::string(word), ""});
-      AddOptionValues(word, found);  // It may be the value of a flag that is not known here.
-    } else {
-      absl::ConsumePrefix(&word, "-");
-      const std::string flag(word.substr(0, word.find('=')));
-      absl::string_view value;
-      if (flag.size() < word.size()) {
-        value = word.substr(flag.size() + 1);
-      } else if (TakesNextWord(flag) && i + 1 < arguments.size()) {
-        value = arguments[++i];
-      }
-      if (value.empty()) continue;
-      found.push_back({std::string(value), flag});
-      if (!IsOutputFlag(flag)) AddOptionValues(value, found);
-    }
+  for (const std::string& word : line.positionals) {
+    found.push_back({word, ""});
+    AddOptionValues(word, found);  // It may be the value of a flag that is not known here.
+  }
+  for (const std::string& flag : line.flags) {
+    if (FlagValue(flag).empty()) continue;
+    found.push_back({std::string(FlagValue(flag)), std::string(FlagName(flag))});
+    if (found.back().MayBeRead()) AddOptionValues(FlagValue(flag), found);
   }
   return found;
 }
 
 absl::string_view BaseName(absl::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::vector<std::string> SplitResponseFile(const std::string& text) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  char quote = 0;
-  for (size_t i = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; i < text.size(); ++i) {
-    if (quote == 0 && absl::ascii_isspace(text[i])) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (text[i] == '\\' && i + 1 < text.size()) {
-      words.back() += text[++i];
-    } else if (quote == 0 && (text[i] == '"' || text[i] == '\'')) {
-      quote = text[i];
-    } else if (quote != 0 && text[i] == quote) {
-      quote = 0;
-    } else {
-      words.back() += text[i];
-    }
-  }
-  return words;
-}
-
-bool ReadsStandardInput(const std::vector<std::string>& arguments) {
-  for (absl::string_view word : arguments) {
-    if (!absl::ConsumePrefix(&word, "--") && !absl::ConsumePrefix(&word, "-")) continue;
-    if (absl::StartsWith(word, "help") || word == "h" || word == "version" ||
-        word == "show-dialects" || word == "list-passes") {
-      return false;
-    }
-  }
-  return std::ranges::none_of(FindNamedPaths(arguments), [](const NamedPath& named) {
-    return named.option.empty() && named.path != "-";
-  });
+bool ReadsStandardInput(const CommandLine& line) {
+  const auto only_prints = [](const std::string& flag) {
+    return IsOneOf(FlagName(flag), {"h", "help", "help-hidden", "help-list", "help-list-hidden",
+                                    "version", "show-dialects", "list-passes"});
+  };
+  return std::ranges::none_of(line.flags, only_prints) &&
+         std::ranges::count(line.positionals, "-") == std::ssize(line.positionals);
 }
 
 }  // namespace mlird

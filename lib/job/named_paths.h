@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/string_view.h"
+#include "lib/job/command_line.h"
 
 namespace mlird {
 
@@ -24,17 +24,19 @@ struct NamedPath {
   bool IsPlugin() const;
 };
 
-// `arguments` is without the program's name. A response file counts as a value of option "@".
-std::vector<NamedPath> FindNamedPaths(const std::vector<std::string>& arguments);
+std::vector<NamedPath> FindNamedPaths(const CommandLine& line);
+
+// Whether one of `parts` is a whole word of an option's name, as "dir" is of "dump-dir".
+bool HasPart(absl::string_view option, std::initializer_list<absl::string_view> parts);
+
+// For the stock flags whose value is a file or a pipeline.
+bool IsKnownToTakeValue(absl::string_view flag);
 
 // What follows the last slash. It points into `path`.
 absl::string_view BaseName(absl::string_view path);
 
-// The words of a response file, as LLVM splits them.
-std::vector<std::string> SplitResponseFile(const std::string& text);
-
-// Whether the stock tool, given `arguments`, is likely to read its standard input.
-bool ReadsStandardInput(const std::vector<std::string>& arguments);
+// Whether the stock tool is likely to read its standard input.
+bool ReadsStandardInput(const CommandLine& line);
 
 }  // namespace mlird
 

@@ -1,12 +1,11 @@
 #include "lib/job/plugins.h"
 
-#include "absl/strings/strip.h"
+#include <algorithm>
 
 namespace mlird {
 
 bool IsPluginFlag(absl::string_view word) {
-  if (!absl::ConsumePrefix(&word, "--") && !absl::ConsumePrefix(&word, "-")) return false;
-  const absl::string_view name = word.substr(0, word.find('='));
+  const absl::string_view name = FlagName(word);
   return name == "load-pass-plugin" || name == "load-dialect-plugin";
 }
 
@@ -22,21 +21,11 @@ std::vector<std::string> PluginFlags(const v1::Toolchain& toolchain) {
   return flags;
 }
 
-std::vector<std::string> WithoutOwnPlugins(std::vector<std::string> arguments,
-                                           const v1::Toolchain& toolchain) {
-  for (const std::string& flag : PluginFlags(toolchain)) std::erase(arguments, flag);
-  return arguments;
-}
-
-std::vector<std::string> NamedPlugins(const std::vector<std::string>& arguments) {
+std::vector<std::string> NamedPlugins(const CommandLine& line, const v1::Toolchain& toolchain) {
   std::vector<std::string> paths;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (!IsPluginFlag(arguments[i])) continue;
-    if (const size_t equals = arguments[i].find('='); equals != std::string::npos) {
-      paths.push_back(arguments[i].substr(equals + 1));
-    } else if (i + 1 < arguments.size()) {
-      paths.push_back(arguments[++i]);
-    }
+  for (const std::string& flag : line.flags) {
+    if (IsPluginFlag(flag) && std::ranges::count(PluginFlags(toolchain), flag) == 0)
+      paths.emplace_back(FlagValue(flag));
   }
   return paths;
 }

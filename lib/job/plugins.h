@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/string_view.h"
+#include "lib/job/command_line.h"
 #include "mlird/v1/toolchain_service.pb.h"
 
 namespace mlird {
@@ -17,12 +17,8 @@ bool IsPluginFlag(absl::string_view word);
 // The flags with which the toolchain's program, run by hand, loads the toolchain's plugins.
 std::vector<std::string> PluginFlags(const v1::Toolchain& toolchain);
 
-// Takes those flags out.
-std::vector<std::string> WithoutOwnPlugins(std::vector<std::string> arguments,
-                                           const v1::Toolchain& toolchain);
-
-// The paths of the plugins that a command line loads. Response files are not looked into.
-std::vector<std::string> NamedPlugins(const std::vector<std::string>& arguments);
+// The paths of the plugins that `line` loads besides those.
+std::vector<std::string> NamedPlugins(const CommandLine& line, const v1::Toolchain& toolchain = {});
 
 }  // namespace mlird
 

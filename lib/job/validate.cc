@@ -4,7 +4,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/command.h"
 #include "lib/wire/fields.h"
@@ -36,7 +35,7 @@ absl::Status ValidateForm(const v1::Job& job) {
   return absl::OkStatus();
 }
 
-absl::Status ValidateEmit(const v1::Job& job, const std::vector<std::string>& arguments) {
+absl::Status ValidateEmit(const v1::Job& job) {
   if (!v1::Emit_IsValid(job.emit())) {
     return absl::InvalidArgumentError(absl::StrCat("there is no emit form ", job.emit()));
   }
@@ -51,16 +50,12 @@ absl::Status ValidateEmit(const v1::Job& job, const std::vector<std::string>& ar
     if (job.target().empty() && job.optimization_level() == 0) return absl::OkStatus();
     return absl::InvalidArgumentError("--target and -O need --emit=llvm, bc, asm or obj");
   }
-  for (absl::string_view word : arguments) {
-    if (!absl::ConsumePrefix(&word, "--") && !absl::ConsumePrefix(&word, "-")) continue;
-    const absl::string_view flag = word.substr(0, word.find('='));
-    if (flag == "o") {
-      return absl::InvalidArgumentError("with --emit, give -o to mlird, before the '--'");
-    }
-    if (flag == "split-input-file") {
-      return absl::InvalidArgumentError(
-          "--emit=llvm, bc, asm and obj take one module, so not --split-input-file");
-    }
+  const CommandLine line = CommandLineOf(job);
+  if (line.Has("o"))
+    return absl::InvalidArgumentError("with --emit, give -o to mlird, before the '--'");
+  if (line.Has("split-input-file")) {
+    return absl::InvalidArgumentError(
+        "--emit=llvm, bc, asm and obj take one module, so not --split-input-file");
   }
   return absl::OkStatus();
 }
@@ -107,7 +102,7 @@ absl::Status ValidateJob(const v1::Job& job, const Limits& limits) {
   MLIRD_RETURN_IF_ERROR(ValidateForm(job));
   const std::vector<std::string> arguments = StockArguments(job);
   MLIRD_RETURN_IF_ERROR(ValidateSize(job, arguments, limits));
-  MLIRD_RETURN_IF_ERROR(ValidateEmit(job, arguments));
+  MLIRD_RETURN_IF_ERROR(ValidateEmit(job));
   for (const std::string& word : arguments) {
     if (absl::StrContains(word, '\0')) {
       return absl::InvalidArgumentError(absl::StrCat(Quoted(word), " holds a zero byte"));

@@ -6,7 +6,6 @@
 #include "lib/base/log.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/command.h"
-#include "lib/job/measurements.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 #include "server/cache/code_identity.h"
@@ -20,7 +19,7 @@ const char* ReasonToBypass(const v1::Job& job) {
   if (job.has_open()) return "open";
   if (job.no_cache()) return "no_cache";
   if (PrintsMeasurements(job)) return "measurements";
-  if (!NamedPlugins(StockArguments(job)).empty()) return "plugins";
+  if (!NamedPlugins(CommandLineOf(job)).empty()) return "plugins";
   return nullptr;
 }
 

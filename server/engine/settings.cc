@@ -12,6 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "lib/base/encoding.h"
 #include "lib/base/files.h"
 #include "lib/base/flags.h"
 #include "lib/base/installation.h"
@@ -123,10 +124,9 @@ absl::Status CompleteRedis(Settings& settings) {
       return absl::InvalidArgumentError(absl::StrCat("--redis: ", status.message()));
   }
   if (settings.redis_password_file.empty()) return absl::OkStatus();
-  const absl::StatusOr<std::string> text = ReadFile(settings.redis_password_file, 4 * kKiB);
+  const absl::StatusOr<std::string> text = ReadTextFile(settings.redis_password_file, 4 * kKiB);
   if (!text.ok()) return text.status();
-  settings.redis_password =
-      std::string(absl::StripAsciiWhitespace(absl::StripPrefix(*text, "\xEF\xBB\xBF")));
+  settings.redis_password = std::string(absl::StripAsciiWhitespace(*text));
   return absl::OkStatus();
 }
 

@@ -37,11 +37,9 @@ WhyOptions OptionsOf(const v1::WhyRequest& request) {
   return options;
 }
 
-bool TranslatesToLlvm(const v1::Job& job, const JobRun& run) {
+bool TranslatesToLlvm(const v1::Job& job) {
   if (ToolOfJob(job) == Tool::kOpt) return job.emit() >= v1::EMIT_LLVM;
-  return std::ranges::any_of(run.arguments, [](const std::string& word) {
-    return word.starts_with('-') && FlagName(word) == "mlir-to-llvmir";
-  });
+  return CommandLineOf(job, job.working_directory()).Has("mlir-to-llvmir");
 }
 
 // Runs the job's pipeline, and no translation. The input of mlir-translate goes to mlir-opt, which
@@ -212,7 +210,7 @@ v1::WhyReport MakeWhyReport(JobRunner& runner, const v1::WhyRequest& request, co
           "may have more to add.");
     }
   } else if ((outcome == v1::OUTCOME_FAILED || outcome == v1::OUTCOME_CRASHED) &&
-             !findings.pipeline_failed() && TranslatesToLlvm(request.job(), run)) {
+             !findings.pipeline_failed() && TranslatesToLlvm(request.job())) {
     options.set_for_llvm(true);
     const absl::StatusOr<JobRun> again = RunAgain(runner, request.job(), run, options);
     if (const auto more = again.ok() ? LastReported<WhyFindings>(*again) : std::nullopt) {
@@ -247,7 +245,7 @@ void AddReasonsAsNotes(JobRunner& runner, const v1::Job& job, JobRun& run) {
   if (run.result.outcome() != v1::OUTCOME_FAILED || job.streams().stock()) return;
   if (!runner.Require(v1::CAPABILITY_WHY).ok()) return;
   const bool legalizes = std::ranges::any_of(run.result.diagnostics(), IsFailureToLegalize);
-  if (!legalizes && !TranslatesToLlvm(job, run)) return;
+  if (!legalizes && !TranslatesToLlvm(job)) return;
   // It has asked why, and gets the whole report.
   if (LastReported<WhyFindings>(run)) return;
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "lib/job/command_line.h"
 #include "lib/wire/fields.h"
 #include "mlird/internal/pipeline.pb.h"
 
@@ -30,11 +30,9 @@ absl::Status CheckPipeline(Engine& engine, const Call& call, v1::Job job,
   job.clear_optimization_level();
   // No pass runs, so the diagnostics that the input expects would not come.
   auto& flags = *job.mutable_flags();
-  flags.erase(std::remove_if(flags.begin(), flags.end(),
-                             [](const std::string& flag) {
-                               return absl::StartsWith(flag, "-verify-diagnostics") ||
-                                      absl::StartsWith(flag, "--verify-diagnostics");
-                             }),
+  flags.erase(std::remove_if(
+                  flags.begin(), flags.end(),
+                  [](const std::string& flag) { return FlagName(flag) == "verify-diagnostics"; }),
               flags.end());
 
   internal::OnlyCheckPipeline probe;

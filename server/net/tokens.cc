@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "lib/base/encoding.h"
 
 namespace mlird {
 namespace {
@@ -25,7 +26,7 @@ std::string Digest(absl::string_view token) {
 }  // namespace
 
 absl::StatusOr<TokenTable> TokenTable::Parse(absl::string_view text) {
-  absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
+  text = WithoutByteOrderMark(text);
   TokenTable table;
   int number = 0;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {

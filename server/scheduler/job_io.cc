@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "lib/base/encoding.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/job/command.h"
@@ -39,8 +39,9 @@ bool Mentions(const v1::Diagnostic& diagnostic, const std::filesystem::path& nam
 
 void JobIo::SetArguments(const v1::Toolchain& toolchain, bool is_as_is) {
   std::vector<std::string>& arguments = run_.arguments;
-  arguments = WithoutOwnPlugins(StockArguments(job_), toolchain);
-  run_.plugins = NamedPlugins(arguments);
+  arguments = StockArguments(job_);
+  for (const std::string& flag : PluginFlags(toolchain)) std::erase(arguments, flag);
+  run_.plugins = NamedPlugins(CommandLineOf(job_), toolchain);
   if (!job_.has_open()) request_.mutable_plugins()->Add(run_.plugins.begin(), run_.plugins.end());
 
   // The tool quotes its own name in messages, so it keeps the one that it was called by.
@@ -61,14 +62,12 @@ void JobIo::SetArguments(const v1::Toolchain& toolchain, bool is_as_is) {
 
 // A worker with probes does this itself, when it opens a file as MLIR.
 absl::string_view JobIo::Tidied(absl::string_view contents) const {
-  return run_.was_probed || job_.streams().stock() ? contents
-                                                   : absl::StripPrefix(contents, "\xEF\xBB\xBF");
+  return run_.was_probed || job_.streams().stock() ? contents : WithoutByteOrderMark(contents);
 }
 
 absl::Status JobIo::Prepare(const v1::Toolchain& toolchain, bool is_as_is) {
   run_.was_probed = !is_as_is;
-  if (is_as_is && !job_.streams().stock() &&
-      (job_.input().starts_with("\xFF\xFE") || job_.input().starts_with("\xFE\xFF"))) {
+  if (is_as_is && !job_.streams().stock() && IsUtf16(job_.input())) {
     return absl::InvalidArgumentError("the input is UTF-16; save it as UTF-8");
   }
   SetArguments(toolchain, is_as_is);
@@ -151,6 +150,9 @@ void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
           std::ranges::count(missing_, event.missing_file()) == 0) {
         missing_.push_back(event.missing_file());
       }
+      break;
+    case internal::ChildEvent::kMissingVariable:
+      *run_.result.add_missing_variables() = event.missing_variable();
       break;
     case internal::ChildEvent::kPipeline:
       if (job_.command().empty()) {

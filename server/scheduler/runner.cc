@@ -1,7 +1,7 @@
 #include "server/scheduler/runner.h"
 
 #include "lib/base/status_macros.h"
-#include "lib/job/measurements.h"
+#include "lib/job/command.h"
 #include "lib/job/plugins.h"
 #include "lib/job/validate.h"
 #include "lib/wire/fields.h"
@@ -33,8 +33,7 @@ absl::Status CheckJob(const v1::Job& job, const Caller& caller, const Limits& li
 }
 
 absl::Status JobRunner::CheckToolchain(const v1::Job& job, const RunOptions& options) {
-  if (!caller().is_owner &&
-      !NamedPlugins(WithoutOwnPlugins(StockArguments(job), toolchain())).empty()) {
+  if (!caller().is_owner && !NamedPlugins(CommandLineOf(job), toolchain()).empty()) {
     return absl::PermissionDeniedError(
         "only the server's own user may load a plugin; its administrator can offer one as a "
         "toolchain, and 'mlird toolchains' lists those");

@@ -22,6 +22,8 @@ class JobRunner {
   absl::StatusOr<JobRun> Run(const v1::Job& job, const RunOptions& options = {});
 
   absl::Status Require(v1::Capability capability) { return compiler_.Require(capability); }
+  const Limits& limits() const { return scheduler_.limits; }
+  Compiler& compiler() { return compiler_; }
   const v1::Toolchain& toolchain() const { return compiler_.toolchain(); }
   uint64_t id() const { return ticket_.id(); }
   const Caller& caller() const { return ticket_.caller(); }

@@ -6,8 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "google/protobuf/util/json_util.h"
+#include "lib/base/encoding.h"
 #include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
@@ -37,12 +37,10 @@ absl::StatusOr<std::vector<v1::Toolchain>> ReadToolchainFile(const std::string& 
     return absl::InvalidArgumentError(absl::StrCat("mend or remove '", path, "': ", why));
   };
   MLIRD_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, 16 * kMiB));
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    return wrong("it is UTF-16; save it as UTF-8");
-  }
+  if (IsUtf16(text)) return wrong("it is UTF-16; save it as UTF-8");
   v1::ToolchainFile file;
-  const auto parsed = google::protobuf::util::JsonStringToMessage(
-      std::string(absl::StripPrefix(text, "\xEF\xBB\xBF")), &file);
+  const auto parsed =
+      google::protobuf::util::JsonStringToMessage(std::string(WithoutByteOrderMark(text)), &file);
   if (!parsed.ok()) return wrong(parsed.message().as_string());
   if (file.version() > kVersion) return wrong("it is of a later release of mlird");
 

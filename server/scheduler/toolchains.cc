@@ -8,11 +8,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "lib/base/files.h"
 #include "lib/base/installation.h"
 #include "lib/base/status_macros.h"
-#include "lib/base/text.h"
-#include "lib/base/units.h"
 #include "lib/job/named_paths.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
@@ -24,7 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMaxNameBytes = 64;
 constexpr int kMaxPlugins = 64;
-constexpr uint64_t kMaxResponseBytes = 16 * kMiB;
 
 v1::Toolchain DefaultToolchain() {
   v1::Toolchain toolchain;
@@ -64,22 +60,6 @@ fs::path CompilerAt(const std::string& word, const v1::Job& job, const Call& cal
   std::error_code error;
   const fs::path file = fs::canonical(FolderOf(job, call) / word, error);
   return file.filename() == "mlird-opt" ? fs::path() : file;
-}
-
-// Only an open job can load one that a response file names. It may say yes too often.
-bool MayLoadPlugins(const v1::Job& job, const fs::path& folder) {
-  const auto may_load = [&](const std::string& word) {
-    if (!job.has_open() || !word.starts_with('@')) return IsPluginFlag(word);
-    std::error_code error;
-    const fs::path path = folder / word.substr(1);
-    if (!fs::is_regular_file(path, error)) return false;
-    const std::vector<std::string> words =
-        SplitResponseFile(ReadFile(path, kMaxResponseBytes).value_or(""));
-    return std::ranges::any_of(words, [](const std::string& inner) {
-      return IsPluginFlag(inner) || inner.starts_with('@');
-    });
-  };
-  return std::ranges::any_of(job.command(), may_load) || std::ranges::any_of(job.flags(), may_load);
 }
 
 }  // namespace
@@ -133,7 +113,8 @@ absl::StatusOr<std::shared_ptr<Supervisor>> Toolchains::Choose(const v1::Job& jo
     }
   }
   MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Supervisor> supervisor, Find(job.toolchain()));
-  if (supervisor == opt_ && !shared_->program().empty() && MayLoadPlugins(job, FolderOf(job, call)))
+  if (supervisor == opt_ && !shared_->program().empty() &&
+      !NamedPlugins(CommandLineOf(job, FolderOf(job, call))).empty())
     return shared_;
   return supervisor;
 }

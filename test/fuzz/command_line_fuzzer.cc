@@ -7,8 +7,11 @@
 
 void mlird::testing::Fuzz(const std::string& input) {
   const std::vector<std::string> words = SplitResponseFile(input);
-  for (const NamedPath& named : FindNamedPaths(words)) Require(named.path.size() <= input.size());
-  ReadsStandardInput(words);
+  // Every response file holds the input again.
+  const CommandLine line = ParseCommandLine(words, [&](const std::string&) { return input; });
+  for (const NamedPath& named : FindNamedPaths(line))
+    Require(named.path.size() <= 2 * input.size());
+  ReadsStandardInput(line);
 
   v1::Job job;
   job.add_command("mlir-opt");

@@ -6,7 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "lib/base/encoding.h"
 #include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/named_paths.h"
@@ -19,8 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMaxFiles = 10'000;
-constexpr int kMaxResponseFiles = 100;
-constexpr uint64_t kMaxPipelineBytes = 16 * kMiB;
 
 // What a job read, by the names that it used. "-" is its standard input.
 class JobFiles {
@@ -95,49 +93,32 @@ class JobFiles {
   std::map<std::string, v1::File> files_;
 };
 
-std::vector<std::string> ExpandResponseFiles(std::vector<std::string> words, JobFiles& files) {
-  std::vector<std::string> expanded;
-  for (size_t i = 0; i < words.size() && std::ssize(expanded) < kMaxResponseFiles;) {
-    const std::string* text = words[i].starts_with('@') ? files.Find(words[i].substr(1)) : nullptr;
-    if (text == nullptr || text->size() > kMaxPipelineBytes) {
-      ++i;
-      continue;
-    }
-    expanded.push_back(words[i].substr(1));
-    const std::vector<std::string> inner = SplitResponseFile(*text);
-    words.insert(words.erase(words.begin() + i), inner.begin(), inner.end());
+// By the toolchain's own table of flags. Without one, the input is the last word that names a file.
+CommandLine ParseRun(const JobRun& run, const internal::WorkerHello& hello, JobFiles& files) {
+  const std::vector<std::string> words(run.arguments.begin() + 1, run.arguments.end());
+  const auto read = [&](const std::string& name) {
+    const std::string* text = files.Find(name);
+    return text == nullptr ? std::nullopt : std::optional(*text);
+  };
+  std::string input = "-";
+  for (const std::string& word : ParseCommandLine(words, read).positionals) {
+    if (hello.value_flags().empty() && files.Find(word) != nullptr) input = word;
   }
-  for (const std::string& name : expanded) files.Forget(name);
-  return words;
+  return ParseCommandLine(words, read, [&](absl::string_view name, const std::string& next) {
+    if (hello.value_flags().empty()) return next != input && !next.starts_with('-');
+    return std::ranges::count(hello.value_flags(), name) > 0;
+  });
 }
 
-// Sorts `words` into the case's input name, pipeline and flags.
-void ReadCommandLine(const std::vector<std::string>& words, JobFiles& files, Case& failing) {
-  failing.input_name = "-";
-  for (const NamedPath& named : FindNamedPaths(words)) {
-    if (named.option.empty() && files.Find(named.path) != nullptr) failing.input_name = named.path;
-  }
-  std::vector<std::string> flags;
-  bool has_input = false;
-  for (const std::string& word : words) {
-    const bool wants_value = !flags.empty() && !absl::StrContains(flags.back(), '=');
-    if (word.size() > 1 && word.starts_with('-')) {
-      if (word != "--") flags.push_back(word);
-    } else if (word == failing.input_name && !has_input &&
-               !(wants_value && FlagName(flags.back()) == "o")) {
-      has_input = true;
-    } else if (wants_value) {
-      absl::StrAppend(&flags.back(), "=", word);
-    }
-  }
-  for (std::string& flag : flags) {
+// Sorts `line` into the case's input name, pipeline and flags.
+void ReadCommandLine(const CommandLine& line, Case& failing) {
+  failing.input_name = line.positionals.empty() ? "-" : line.positionals.back();
+  for (const std::string& flag : line.flags) {
     const NamedPath named = {.option = std::string(FlagName(flag))};
-    const bool has_value = absl::StrContains(flag, '=');
-    if (has_value && (named.option == "pass-pipeline" || named.option == "p")) {
-      failing.pipeline = flag.substr(flag.find('=') + 1);
-    } else if (named.option != "mlir-pass-pipeline-local-reproducer" &&
-               (named.MayBeRead() || named.option == "run-reproducer")) {
-      failing.flags.push_back(std::move(flag));
+    if (named.option == "pass-pipeline" || named.option == "p") {
+      failing.pipeline = std::string(FlagValue(flag));
+    } else if (named.option != "mlir-pass-pipeline-local-reproducer" && named.MayBeRead()) {
+      failing.flags.push_back(flag);
     }
   }
 }
@@ -194,36 +175,23 @@ void NameToolchain(const JobRunner& runner, Case& failing) {
   std::ranges::move(PluginFlags(runner.toolchain()), std::back_inserter(failing.flags));
 }
 
-// The stock tools take no byte-order mark, and no UTF-16.
-absl::Status TidyInput(JobRunner& runner, Case& failing) {
-  const std::string& input = failing.input;
-  if (input.starts_with("\xEF\xBB\xBF")) {
-    failing.input.erase(0, 3);
-  } else if (input.starts_with("\xFF\xFE") || input.starts_with("\xFE\xFF")) {
-    internal::ReplayRequest request;
-    request.set_copy_input(true);
-    MLIRD_ASSIGN_OR_RETURN(const auto copy, Ask<internal::InputCopy>(runner, failing, request));
-    failing.input = copy.contents();
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRun& run) {
   JobFiles files(job, run);
   Case failing = {.tool = ToolOfJob(job),
                   .keeps_output = run.result.crash().kind() == v1::CRASH_KIND_OUTPUT_LIMIT};
-  const std::vector<std::string> words =
-      ExpandResponseFiles({run.arguments.begin() + 1, run.arguments.end()}, files);
-  ReadCommandLine(words, files, failing);
+  MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process worker, runner.compiler().WorkerFor(job));
+  const CommandLine line = ParseRun(run, worker->hello(), files);
+  for (const std::string& name : line.response_files) files.Forget(name);
+  ReadCommandLine(line, failing);
   const std::string* input = files.Find(failing.input_name);
   if (input == nullptr) {
     return absl::NotFoundError(
         "the input cannot be read a second time; run the job on a file that stays");
   }
-  failing.input = *input;
-  for (const NamedPath& named : FindNamedPaths(words)) {
+  failing.input = ToUtf8(*input).value_or(*input);  // The stock tools take nothing else.
+  for (const NamedPath& named : FindNamedPaths(line)) {
     if (named.MayBeRead() && !named.IsPlugin() && files.Find(named.path) == nullptr &&
         named.MayBeFolder() && !named.MayBeWritten()) {
       files.AddFolder(named.path);
@@ -245,7 +213,6 @@ absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRu
     settings.set_optimization_level(job.optimization_level());
   }
   if (failing.tool == Tool::kOpt) NameToolchain(runner, failing);
-  MLIRD_RETURN_IF_ERROR(TidyInput(runner, failing));
   if (run.was_probed) MLIRD_RETURN_IF_ERROR(SpellPipeline(runner, failing));
   if (failing.pipeline == "any()" || failing.pipeline == "builtin.module()") failing.pipeline = "";
   return failing;
@@ -273,11 +240,6 @@ v1::Job ToJob(const Case& failing) {
 bool IsBinary(absl::string_view input) {
   return absl::StartsWith(input, "ML\xEFR") || absl::StartsWith(input, "BC\xC0\xDE") ||
          absl::StrContains(input.substr(0, 8), '\0');
-}
-
-absl::string_view FlagName(absl::string_view flag) {
-  flag.remove_prefix(std::min(flag.find_first_not_of('-'), flag.size()));
-  return flag.substr(0, flag.find('='));
 }
 
 bool HasFlag(const Case& failing, absl::string_view name) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/job/command_line.h"
 #include "mlird/v1/crash.pb.h"
 #include "server/scheduler/runner.h"
 
@@ -52,8 +53,6 @@ absl::StatusOr<Case> FromReproducer(const v1::Reproducer& reproducer);
 // Whether `input` is bytecode or some other form that cannot hold a comment.
 bool IsBinary(absl::string_view input);
 
-// "cse" for "--cse", "-cse" and "--cse=options".
-absl::string_view FlagName(absl::string_view flag);
 bool HasFlag(const Case& failing, absl::string_view name);
 
 }  // namespace mlird

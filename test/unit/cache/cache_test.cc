@@ -11,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 #include "lib/base/units.h"
-#include "lib/job/measurements.h"
+#include "lib/job/command.h"
 #include "server/cache/code_identity.h"
 #include "server/cache/disk_tier.h"
 #include "server/cache/entry.h"
@@ -38,6 +38,11 @@ const std::map<std::string, bool>& JobFields() {
                                                                {"optimization_level", true},
                                                                {"toolchain", true},
                                                                {"called_as", true},
+                                                               {"cpu", true},
+                                                               {"features", true},
+                                                               {"lower", true},
+                                                               {"environment", true},
+                                                               {"unsent_folders", true},
                                                                {"working_directory", true},
                                                                {"open", true},
                                                                {"streams", true},

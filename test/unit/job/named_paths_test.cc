@@ -12,7 +12,7 @@ using ::testing::IsSupersetOf;
 std::vector<std::string> Paths(const std::vector<std::string>& arguments,
                                bool (NamedPath::*wanted)() const) {
   std::vector<std::string> paths;
-  for (const NamedPath& named : FindNamedPaths(arguments)) {
+  for (const NamedPath& named : FindNamedPaths(ParseCommandLine(arguments))) {
     if ((named.*wanted)()) paths.push_back(named.path);
   }
   return paths;
@@ -39,10 +39,11 @@ TEST(NamedPathsTest, AResponseFileIsSplitAsByAShell) {
 }
 
 TEST(NamedPathsTest, StandardInputIsReadOnlyWithoutAFile) {
-  EXPECT_TRUE(ReadsStandardInput({"--cse", "-o", "out"}));
-  EXPECT_TRUE(ReadsStandardInput({"-", "--pass-pipeline", "builtin.module(cse)"}));
-  EXPECT_FALSE(ReadsStandardInput({"--cse", "in.mlir"}));
-  EXPECT_FALSE(ReadsStandardInput({"--help-hidden"}));
+  EXPECT_TRUE(ReadsStandardInput(ParseCommandLine({"--cse", "-o", "out"})));
+  EXPECT_TRUE(
+      ReadsStandardInput(ParseCommandLine({"-", "--pass-pipeline", "builtin.module(cse)"})));
+  EXPECT_FALSE(ReadsStandardInput(ParseCommandLine({"--cse", "in.mlir"})));
+  EXPECT_FALSE(ReadsStandardInput(ParseCommandLine({"--help-hidden"})));
 }
 
 }  // namespace
