@@ -11,7 +11,7 @@
 #include <cstdlib>
 
 #include "lib/wire/zygote_protocol.h"
-#include "worker/preload/host.h"
+#include "worker/preload/fork_server.h"
 
 namespace mlird {
 namespace {

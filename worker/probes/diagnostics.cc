@@ -5,7 +5,7 @@
 #include "lib/wire/fields.h"
 #include "llvm/Support/raw_ostream.h"
 #include "mlir/IR/BuiltinAttributes.h"
-#include "worker/probes/probe.h"
+#include "worker/mlir_abi/hooks.h"
 #include "worker/runtime/child.h"
 
 namespace mlird {

@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "llvm/ADT/DenseMap.h"
-#include "worker/probes/probe.h"
+#include "worker/mlir_abi/hooks.h"
 #include "worker/probes/trace/op_lifetime.h"
 #include "worker/probes/trace/pipeline_outline.h"
 #include "worker/runtime/child.h"

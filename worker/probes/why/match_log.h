@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "worker/probes/probe.h"
+#include "worker/mlir_abi/hooks.h"
 #include "worker/probes/why/finding.h"
 
 namespace mlir {

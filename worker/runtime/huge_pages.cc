@@ -17,7 +17,7 @@
 
 #include "absl/strings/match.h"
 #include "lib/base/files.h"
-#include "worker/probes/probe.h"
+#include "worker/mlir_abi/hooks.h"
 #include "worker/runtime/child.h"
 
 // Huge pages save a small job most of its page faults, and a large one its TLB misses. With

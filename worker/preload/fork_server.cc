@@ -1,4 +1,4 @@
-#include "worker/preload/host.h"
+#include "worker/preload/fork_server.h"
 
 #include <dlfcn.h>
 

@@ -8,7 +8,7 @@
 #include "llvm/Support/CommandLine.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "worker/driver/serve.h"
-#include "worker/probes/probe.h"
+#include "worker/mlir_abi/hooks.h"
 #include "worker/runtime/imports.h"
 #include "worker/runtime/zygote.h"
 

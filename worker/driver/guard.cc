@@ -1,4 +1,4 @@
-#include "worker/check/guard.h"
+#include "worker/driver/guard.h"
 
 #include "lib/wire/fields.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -9,7 +9,7 @@
 #include "worker/check/placement.h"
 #include "worker/check/scripts.h"
 #include "worker/probes/diagnostics.h"
-#include "worker/probes/probe.h"
+#include "worker/mlir_abi/hooks.h"
 #include "worker/runtime/child.h"
 
 namespace mlird::check {

@@ -10,7 +10,7 @@
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Operation.h"
-#include "worker/probes/probe.h"
+#include "worker/mlir_abi/hooks.h"
 #include "worker/runtime/child.h"
 
 namespace mlird {

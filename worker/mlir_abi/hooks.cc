@@ -1,4 +1,4 @@
-#include "worker/probes/probe.h"
+#include "worker/mlir_abi/hooks.h"
 
 #include <map>
 

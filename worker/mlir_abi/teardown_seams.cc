@@ -7,7 +7,7 @@
 #include "llvm/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
-#include "worker/probes/probe.h"
+#include "worker/mlir_abi/hooks.h"
 #include "worker/runtime/child.h"
 
 namespace mlird {

@@ -12,7 +12,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "worker/probes/diagnostics.h"
 #include "worker/probes/input_text.h"
-#include "worker/probes/probe.h"
+#include "worker/mlir_abi/hooks.h"
 #include "worker/probes/verify_aside.h"
 #include "worker/runtime/child.h"
 
