@@ -86,7 +86,7 @@ target_link_libraries(deps::mlir INTERFACE deps::mlir_headers ${mlir_archives} $
 # The stock tools accept the flags of all of libLLVM.so, and a flag exists only where the object
 # that defines it is linked.
 list(FILTER llvm_archives EXCLUDE REGEX "TableGen|Exegesis|CFIVerify|Debuginfod|OptDriver|Testing|LineEditor|FuzzerCLI")
-# The -z flags let the program be mapped in huge pages (worker/driver/memory.cc), and keep each child
+# The -z flags let the program be mapped in huge pages (worker/runtime/huge_pages.cc), and keep each child
 # from binding its symbols again.
 target_link_options(deps::mlir INTERFACE LINKER:-z,separate-loadable-segments LINKER:-z,now
   "LINKER:--whole-archive,$<JOIN:${llvm_archives},$<COMMA>>,--no-whole-archive")

@@ -23,7 +23,7 @@ function(mlird_library name)
   endif()
 endfunction()
 
-# Passes --wrap to the linker for each MLIRD_WRAP("symbol") in the *seams.cc files of the current
+# Passes --wrap to the linker for each seam (lib/base/seam.h) in the *seams.cc files of the current
 # folder, or of the one that follows `target`.
 function(mlird_wrap_seams target)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ./${ARGN}/*seams.cc)
@@ -31,8 +31,9 @@ function(mlird_wrap_seams target)
   foreach(file IN LISTS files)
     file(READ ${file} text)
     string(REGEX REPLACE "\"[ \n]+\"" "" text "${text}")  # clang-format splits long literals.
-    string(REGEX MATCHALL "MLIRD_WRAP\\([ \n]*\"[A-Za-z0-9_]+\"" seams "${text}")
+    string(REGEX MATCHALL "(MLIRD_(WRAP|SEAM)\\([^\"]*\"|\"_Z)[A-Za-z0-9_]+\"" seams "${text}")
     list(TRANSFORM seams REPLACE "^[^\"]*\"(.*)\"$" "LINKER:--wrap=\\1")
+    list(REMOVE_DUPLICATES seams)
     target_link_options(${target} INTERFACE ${seams})
   endforeach()
 endfunction()

@@ -4,6 +4,7 @@
 #include "mlir/InitAllTranslations.h"
 #include "mlir/Tools/mlir-translate/MlirTranslateMain.h"
 #include "worker/driver/serve.h"
+#include "worker/mlir_abi/hooks.h"
 #include "worker/runtime/zygote.h"
 
 // MLIR's test libraries install no headers.
@@ -22,8 +23,10 @@ int main(int argc, char** argv) {
   mlir::registerTestFromLLVMIR();
 
   const auto run = [](int count, char** words) {
-    return mlir::mlirTranslateMain(count, words, "MLIR Translation Testing Tool");
+    return mlir::mlirTranslateMain(count, words, "MLIR Translation Testing Tool").failed() ? 1 : 0;
   };
-  if (!mlird::IsStartedAsWorker()) return run(argc, argv).failed() ? 1 : 0;
-  mlird::ServeJobs({.translates = true}, run);
+  if (!mlird::IsStartedAsWorker()) return run(argc, argv);
+  std::vector<char*>& words = mlird::AwaitCommand({.translates = true});
+  const int exit_code = run(static_cast<int>(words.size() - 1), words.data());
+  mlird::EndJob(*mlird::CurrentWatch().child, exit_code);
 }

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/render/result.h"
 #include "client/trace/line_diff.h"
+#include "lib/base/mlir_text.h"
 #include "lib/wire/fields.h"
 
 namespace mlird {
@@ -25,13 +26,11 @@ bool IsSameOutcome(const v1::JobResult& a, const v1::JobResult& b) {
 }
 
 // The server adds the patterns' reasons where a toolchain can give them, so they are no part of
-// what the compiler says. MLIR's own notes on this error all start with "see".
+// what the compiler says.
 void DropAddedNotes(v1::Diagnostic& diagnostic) {
-  if (!diagnostic.message().starts_with("failed to legalize ")) return;
+  if (!IsLegalizationFailure(diagnostic.message())) return;
   auto& notes = *diagnostic.mutable_notes();
-  const auto is_mlirs = [](const v1::Diagnostic& note) {
-    return note.message().starts_with("see ");
-  };
+  const auto is_mlirs = [](const v1::Diagnostic& note) { return IsMlirsOwnNote(note.message()); };
   notes.erase(std::find_if_not(notes.begin(), notes.end(), is_mlirs), notes.end());
 }
 

@@ -15,7 +15,7 @@ inline constexpr char kTranslateWorkerProgram[] = "mlird-translate-worker";
 inline constexpr char kSharedWorkerProgram[] = "mlird-shared-worker";
 // These two are in LibraryFolder().
 inline constexpr char kPreloadLibrary[] = "libmlird-preload.so";
-inline constexpr char kHostLibrary[] = "libmlird-host.so";
+inline constexpr char kForkServerLibrary[] = "libmlird-fork-server.so";
 
 const char* Version();
 

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "lib/base/mlir_text.h"
 #include "lib/base/process.h"
 #include "lib/wire/fields.h"
 
@@ -34,7 +35,7 @@ void NameFailure(const FlightRecord& record, v1::JobResult& result) {
 // A reader that has gone, as in `mlir-opt | head`, or a full disk is no fault of the compiler.
 bool CouldNotWrite(const ChildExit& exit) {
   if (exit.record->failure == Failure::kFatalError) {
-    return exit.record->message.Get().starts_with("IO failure on output stream");
+    return exit.record->message.Get().starts_with(kOutputFailure);
   }
   return WIFSIGNALED(exit.wait_status) ? WTERMSIG(exit.wait_status) == SIGPIPE
                                        : WEXITSTATUS(exit.wait_status) == EX_IOERR;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lib/base/mlir_text.h"
 
 namespace mlird {
 namespace {
@@ -86,10 +87,6 @@ const v1::MatchAttempt* TellingAttempt(const v1::UnconvertedOp& op) {
 }
 
 }  // namespace
-
-bool IsAboutOperandType(const std::string& reason) {
-  return reason.starts_with("unable to convert type for ");
-}
 
 std::string CauseSentence(const v1::UnconvertedOp& op) {
   const std::string name = absl::StrCat("'", op.name(), "'");

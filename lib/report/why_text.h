@@ -11,9 +11,6 @@
 
 namespace mlird {
 
-// Whether this is how the conversion driver says that it could not get a pattern its operands.
-bool IsAboutOperandType(const std::string& reason);
-
 // Such as "convert-arith-to-emitc has no pattern for 'arith.maximumf'".
 std::string CauseSentence(const v1::UnconvertedOp& op);
 

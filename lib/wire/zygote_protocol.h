@@ -19,6 +19,8 @@ namespace mlird {
 // A worker program is an ordinary stock tool unless this variable is set.
 inline constexpr char kWorkerVariable[] = "MLIRD_WORKER";
 inline constexpr int kControlDescriptor = 3;
+// The folder in which workers keep the results of their self-tests.
+inline constexpr char kProofsVariable[] = "MLIRD_PROOFS";
 
 // A program with mlird::worker has an ELF section of this name, which holds kWorkerProtocol. Raise
 // that with any change that an older worker would misread: here, in child.proto or in the flight
@@ -29,7 +31,7 @@ inline constexpr char kWorkerProtocol[8] = "1";
 // A program that is served as it is gets a small library through LD_PRELOAD, by this descriptor.
 // That loads the fork server, from the path in this variable.
 inline constexpr int kPreloadDescriptor = 4;
-inline constexpr char kHostVariable[] = "MLIRD_HOST_LIBRARY";
+inline constexpr char kForkServerVariable[] = "MLIRD_FORK_SERVER";
 
 // Sent to a child that has passed a limit, a moment before SIGKILL. It may record where it was.
 inline constexpr int kLastWordsSignal = SIGSTKFLT;

@@ -85,6 +85,10 @@ absl::StatusOr<pid_t> SpawnParent(const std::string& program, const v1::Toolchai
       !path.empty()) {
     options.environment->push_back("LD_LIBRARY_PATH=" + path);
   }
+  if (const absl::StatusOr<Home> home = Home::Find(); home.ok()) {
+    options.environment->push_back(
+        absl::StrCat(kProofsVariable, "=", home->state_folder, "/seams"));
+  }
   if (!as_is) {
     options.environment->push_back(absl::StrCat(kWorkerVariable, "=1"));
     return Spawn(options);
@@ -97,7 +101,7 @@ absl::StatusOr<pid_t> SpawnParent(const std::string& program, const v1::Toolchai
   options.environment->insert(
       options.environment->end(),
       {absl::StrCat("LD_PRELOAD=/proc/self/fd/", kPreloadDescriptor),
-       absl::StrCat(kHostVariable, "=", LibraryFolder(), "/", kHostLibrary)});
+       absl::StrCat(kForkServerVariable, "=", LibraryFolder(), "/", kForkServerLibrary)});
   return Spawn(options);
 }
 

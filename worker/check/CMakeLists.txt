@@ -1,1 +1,1 @@
-mlird_library(check ALWAYS_LINK DEPENDS mlird::probes)
+mlird_library(check DEPENDS mlird::mlir_abi deps::mlir_headers)

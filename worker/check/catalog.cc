@@ -1,36 +1,14 @@
 #include "worker/check/catalog.h"
 
-#include <cxxabi.h>
 #include <unistd.h>
-
-#include <typeinfo>
 
 #include "lib/pipeline/syntax.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Demangle/Demangle.h"
 
 namespace mlird::check {
 namespace {
 
 using mlir::detail::PassOptions;
-using OptionVisitor = std::function<void(llvm::function_ref<void(const PassOptions&)>)>;
-
-// The registry shows an entry's options only to its own help printer. An explicit instantiation
-// may name a private member, and this one hands it to VisitorOf().
-const OptionVisitor& VisitorOf(const mlir::PassRegistryEntry& entry);
-template <OptionVisitor mlir::PassRegistryEntry::* kMember>
-struct VisitorAccess {
-  friend const OptionVisitor& VisitorOf(const mlir::PassRegistryEntry& entry) {
-    return entry.*kMember;
-  }
-};
-template struct VisitorAccess<&mlir::PassRegistryEntry::optHandler>;
-
-const llvm::DenseMap<llvm::StringRef, llvm::cl::Option*>& OptionsByName(PassOptions& options) {
-  // NOLINTNEXTLINE(google-readability-casting): no other cast reaches a protected base.
-  return ((llvm::cl::SubCommand&)options).OptionsMap;
-}
-
 // LLVM's option parsers print their complaints, and take no stream to print them to.
 class MutedErrors {
  public:
@@ -45,25 +23,6 @@ class MutedErrors {
  private:
   const int saved_;
 };
-
-// "long" for the type mlir::Pass::Option<long, ...>.
-std::string FirstTemplateArgument(const std::type_info& type) {
-  const std::string name = llvm::demangle(std::string("_ZTS") + type.name());
-  const size_t start = name.find('<') + 1;
-  return name.substr(start, name.find_first_of("<>,", start) - start);
-}
-
-// LLVM tells this only in a line for standard output, which is of no other use to a task.
-bool HasNamedValue(const llvm::cl::Option& option) {
-  struct Access : llvm::raw_ostream {
-    using raw_ostream::getBufferStart;
-  };
-  llvm::raw_ostream& out = llvm::outs();
-  out.SetBufferSize(4096);
-  option.printOptionValue(option.ArgStr.size(), /*Force=*/true);
-  const llvm::StringRef line((out.*&Access::getBufferStart)(), out.GetNumBytesInBuffer());
-  return !line.contains("*unknown option value*");
-}
 
 }  // namespace
 
@@ -108,7 +67,7 @@ void OptionSet::With(const mlir::PassRegistryEntry& entry,
     OptionSet set(const_cast<PassOptions&>(options));  // They were made just for this call.
     use(set);
   };
-  VisitorOf(entry)(visit);
+  VisitOptions(entry, visit);
   if (!has_options) visit(PassOptions());
 }
 
@@ -132,7 +91,7 @@ OptionSet::Type OptionSet::TypeOf(llvm::StringRef name) const {
   option.ArgStr = own_name;
 
   const char* type =
-      llvm::StringSwitch<const char*>(FirstTemplateArgument(typeid(option)))
+      llvm::StringSwitch<const char*>(ValueTypeOf(option))
           .Case("bool", "bool")
           .Cases({"int", "long", "long long"}, "integer")
           .StartsWith("unsigned ", "unsigned integer")
@@ -140,9 +99,8 @@ OptionSet::Type OptionSet::TypeOf(llvm::StringRef name) const {
           .EndsWith("basic_string", name.ends_with("pipeline") ? "pipeline" : "string")
           .Case("mlir::OpPassManager", "pipeline")
           .Default(choices.empty() ? "value" : "choice");
-  return {.name = type,
-          .is_list = llvm::StringRef(typeid(option).name()).contains("ListOption"),
-          .choices = {choices.begin(), choices.end()}};
+  return {
+      .name = type, .is_list = IsListOption(option), .choices = {choices.begin(), choices.end()}};
 }
 
 bool OptionSet::Accepts(llvm::StringRef text) {
@@ -173,39 +131,8 @@ std::map<std::string, std::string> OptionSet::TakeDefaults() {
   return defaults;
 }
 
-std::string RequiredInterface(const mlir::Pass& pass) {
-  // Only the pass's base class, InterfacePass<...>, says so.
-  const std::type_info* type = &typeid(pass);
-  while (!llvm::StringRef(type->name()).starts_with("N4mlir13InterfacePassI")) {
-    if (const auto* single = dynamic_cast<const abi::__si_class_type_info*>(type)) {
-      type = single->__base_type;
-    } else if (const auto* several = dynamic_cast<const abi::__vmi_class_type_info*>(type)) {
-      type = several->__base_info[0].__base_type;
-    } else {
-      return "";
-    }
-  }
-  const std::string name = FirstTemplateArgument(*type);
-  return name.substr(name.rfind(':') + 1);
-}
-
-bool CanSchedule(const mlir::Pass& pass, mlir::RegisteredOperationName op) {
-  struct Access : mlir::Pass {
-    using Pass::canScheduleOn;
-  };
-  using Method = bool (mlir::Pass::*)(mlir::RegisteredOperationName) const;
-  return (pass.*static_cast<Method>(&Access::canScheduleOn))(op);
-}
-
 bool NeedsSymbolTable(const mlir::Pass& pass) {
   return pass.getArgument() == "inline" || pass.getArgument() == "symbol-dce";
-}
-
-llvm::MutableArrayRef<mlir::OpPassManager> NestedManagers(mlir::Pass& pass) {
-  if (pass.getName() != "mlir::detail::OpToOpPassAdaptor") return {};
-  // MLIR does not install that class's header. In MLIR 22, these are its first member.
-  using Managers = llvm::SmallVector<mlir::OpPassManager, 1>;
-  return *reinterpret_cast<Managers*>(reinterpret_cast<char*>(&pass) + sizeof(mlir::Pass));
 }
 
 }  // namespace mlird::check

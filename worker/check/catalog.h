@@ -11,6 +11,7 @@
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
+#include "worker/mlir_abi/pass_internals.h"
 
 namespace mlird::check {
 
@@ -63,16 +64,8 @@ class OptionSet {
   mlir::detail::PassOptions& options_;
 };
 
-// The interface that an op needs for `pass`, without its namespace, or empty.
-std::string RequiredInterface(const mlir::Pass& pass);
-
-bool CanSchedule(const mlir::Pass& pass, mlir::RegisteredOperationName op);
-
 // For the passes that MLIR schedules on any op, and that then fail on most.
 bool NeedsSymbolTable(const mlir::Pass& pass);
-
-// MLIR keeps a nest in a pass of its own. Returns that pass's managers, and none for another pass.
-llvm::MutableArrayRef<mlir::OpPassManager> NestedManagers(mlir::Pass& pass);
 
 }  // namespace mlird::check
 

@@ -6,7 +6,6 @@
 #include "mlird/v1/pipeline_service.pb.h"
 #include "worker/check/catalog.h"
 #include "worker/check/suggest.h"
-#include "worker/driver/task.h"
 #include "worker/runtime/child.h"
 
 namespace mlird::check {
@@ -55,26 +54,6 @@ void DescribePass(const mlir::PassRegistryEntry& entry, v1::PassDescription& des
   }
 }
 
-std::optional<int> ListPasses(Child& child, const Driver& /*driver*/) {
-  v1::ListPassesRequest request;
-  if (!child.request().task().UnpackTo(&request)) return std::nullopt;
-  const llvm::StringRef word = llvm::StringRef(request.word()).ltrim('-');
-  v1::ListPassesResponse response;
-  for (const std::string& name : AllPassNames()) {
-    const mlir::PassRegistryEntry& entry = *FindPass(name);
-    if (llvm::StringRef(name).contains_insensitive(word) ||
-        llvm::StringRef(Prose(entry.getPassDescription())).contains_insensitive(word)) {
-      DescribePass(entry, *response.add_passes());
-    }
-  }
-  if (response.passes().empty()) {
-    for (const std::string& name : SuggestPass(word).names)
-      response.add_suggestions(ValidUtf8(name));
-  }
-  child.ReportExtension(response);
-  return 0;
-}
-
 void DescribeOps(const mlir::DialectRegistry& registry, v1::DialectDescription& dialect) {
   // Leaked, as the process is about to end. Loading one dialect can add ops to another.
   auto& context = *new mlir::MLIRContext(registry, mlir::MLIRContext::Threading::DISABLED);
@@ -89,29 +68,49 @@ void DescribeOps(const mlir::DialectRegistry& registry, v1::DialectDescription& 
             [](const auto* a, const auto* b) { return a->name() < b->name(); });
 }
 
-std::optional<int> ListDialects(Child& child, const Driver& driver) {
+}  // namespace
+}  // namespace mlird::check
+
+namespace mlird {
+
+std::optional<int> ListPasses(Child& child, mlir::DialectRegistry* /*registry*/) {
+  v1::ListPassesRequest request;
+  if (!child.request().task().UnpackTo(&request)) return std::nullopt;
+  const llvm::StringRef word = llvm::StringRef(request.word()).ltrim('-');
+  v1::ListPassesResponse response;
+  for (const std::string& name : check::AllPassNames()) {
+    const mlir::PassRegistryEntry& entry = *check::FindPass(name);
+    if (llvm::StringRef(name).contains_insensitive(word) ||
+        llvm::StringRef(check::Prose(entry.getPassDescription())).contains_insensitive(word)) {
+      check::DescribePass(entry, *response.add_passes());
+    }
+  }
+  if (response.passes().empty()) {
+    for (const std::string& name : check::SuggestPass(word).names)
+      response.add_suggestions(ValidUtf8(name));
+  }
+  child.ReportExtension(response);
+  return 0;
+}
+
+std::optional<int> ListDialects(Child& child, mlir::DialectRegistry* registry) {
   v1::ListDialectsRequest request;
   if (!child.request().task().UnpackTo(&request)) return std::nullopt;
   std::vector<std::string> names;
-  for (const llvm::StringRef name : driver.registry->getDialectNames())
-    names.push_back(ValidUtf8(name));
+  for (const llvm::StringRef name : registry->getDialectNames()) names.push_back(ValidUtf8(name));
 
   v1::ListDialectsResponse response;
   if (request.name().empty()) {
     for (const std::string& name : names) response.add_dialects()->set_name(name);
   } else if (llvm::is_contained(names, request.name())) {
     response.add_dialects()->set_name(request.name());
-    DescribeOps(*driver.registry, *response.mutable_dialects(0));
+    check::DescribeOps(*registry, *response.mutable_dialects(0));
   } else {
-    for (const std::string& name : Suggest(request.name(), names).names)
+    for (const std::string& name : check::Suggest(request.name(), names).names)
       response.add_suggestions(name);
   }
   child.ReportExtension(response);
   return 0;
 }
 
-const TaskRegistration kPasses(ListPasses);
-const TaskRegistration kDialects(ListDialects);
-
-}  // namespace
-}  // namespace mlird::check
+}  // namespace mlird

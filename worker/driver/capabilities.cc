@@ -1,41 +1,39 @@
-#include "worker/driver/capabilities.h"
+// What a worker can do, from the seams that it has proved.
 
-#include <algorithm>
-
-#include "worker/runtime/imports.h"
+#include "absl/strings/str_cat.h"
+#include "lib/base/process.h"
+#include "lib/wire/zygote_protocol.h"
+#include "worker/driver/serve.h"
+#include "worker/mlir_abi/self_test.h"
 
 namespace mlird {
-namespace {
-
-bool AreReached(std::initializer_list<std::string_view> seams) {
-  return std::ranges::all_of(seams, IsSeamReached);
-}
-
-}  // namespace
 
 internal::WorkerHello FindCapabilities(const Driver& driver) {
+  abi::ProveSeams(GetEnvironment(kProofsVariable));
   internal::WorkerHello hello;
-  const auto lack = [&](std::initializer_list<v1::Capability> capabilities, const char* reason) {
-    hello.mutable_lacks()->Add(capabilities.begin(), capabilities.end());
+  const auto lack = [&](v1::Capability capability, const std::string& reason) {
+    hello.add_lacks(capability);
     if (hello.lack_reason().empty()) hello.set_lack_reason(reason);
   };
-  constexpr char kBound[] =
-      "its MLIR is a shared library whose calls of its own functions are bound when it is linked, "
-      "as by -Bsymbolic; link MLIR statically";
-  if (!AreReached({"_ZN4mlir11PassManager3run", "_ZN4mlir13openInputFileEN4llvm9StringRefEP",
-                   "_ZN4mlir15parseSourceFile", "_ZN4mlir26SourceMgrDiagnosticHandlerC1"})) {
-    lack({v1::CAPABILITY_PASS_REPRODUCERS}, kBound);
-  }
-  const bool sees_patterns = AreReached({"_ZN4mlir17PatternApplicator15matchAndRewrite"});
-  if (!sees_patterns || !AreReached({"_ZN4mlir6detail29ConversionPatternRewriterImpl18notify"})) {
-    lack({v1::CAPABILITY_WHY}, kBound);
-  }
-  if (!sees_patterns || !AreReached({"_ZN4mlir9OperationC1", "_ZN4mlir9OperationD1"})) {
-    lack({v1::CAPABILITY_BLAME}, kBound);
-  }
+  const auto need = [&](v1::Capability capability, std::initializer_list<const char*> seams) {
+    const auto* missing = std::ranges::find_if_not(seams, abi::IsProven);
+    if (missing == seams.end()) return;
+    lack(capability, absl::StrCat("its self-test did not reach the seam ", *missing,
+                                  ": this MLIR has changed that function, or is a shared library "
+                                  "that binds its own calls, as by -Bsymbolic"));
+  };
+  need(v1::CAPABILITY_PASS_REPRODUCERS, {"Run", "OpenInput", "OpenAligned", "Parse", "Verify"});
+  need(v1::CAPABILITY_DIAGNOSTICS, {"MakeHandler"});
+  need(v1::CAPABILITY_TRACE, {"DestroyOp"});
+  need(v1::CAPABILITY_BLAME, {"Match", "ConstructOp", "DestroyOp", "EraseOp", "ReplaceByOp",
+                              "ReplaceByValues", "ReplaceByLists"});
+  need(v1::CAPABILITY_WHY, {"Match", "Decline", "Partial", "PartialOfOne", "Full", "FullOfOne",
+                            "Analysis", "AnalysisOfOne", "Walk"});
   if (driver.registry == nullptr && !driver.translates) {
-    lack({v1::CAPABILITY_CHECK, v1::CAPABILITY_REDUCE},
-         "its main does not give its dialects to MlirOptMainConfig::registerCLOptions");
+    for (const v1::Capability capability : {v1::CAPABILITY_CHECK, v1::CAPABILITY_REDUCE}) {
+      lack(capability,
+           "its main does not give its dialects to MlirOptMainConfig::registerCLOptions");
+    }
   }
   return hello;
 }

@@ -13,13 +13,12 @@
 namespace mlird {
 namespace {
 
-class Emitter : public Probe {
+class Emitter : public Intervention {
  public:
   explicit Emitter(const internal::ChildRequest& request) : request_(request) {}
 
-  llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op,
-                                       bool outermost, llvm::LogicalResult result) override {
-    if (!outermost || result.failed()) return result;
+  llvm::LogicalResult AfterPipeline(mlir::Operation* op, llvm::LogicalResult result) override {
+    if (result.failed()) return result;
     AddTranslationsToLlvm(*op->getContext());
     // Both are leaked, as the process is about to end.
     auto& context = *new llvm::LLVMContext;
@@ -38,11 +37,11 @@ class Emitter : public Probe {
   const internal::ChildRequest& request_;
 };
 
-// After every probe that looks at the pipeline's result.
-const ProbeRegistration kRegistration(100, [](Child& child) -> std::unique_ptr<Probe> {
+}  // namespace
+
+std::unique_ptr<Intervention> CreateEmitter(Child& child) {
   if (child.request().emit() < v1::EMIT_LLVM || child.request().has_task()) return nullptr;
   return std::make_unique<Emitter>(child.request());
-});
+}
 
-}  // namespace
 }  // namespace mlird

@@ -8,8 +8,8 @@
 #include "worker/check/idle_nests.h"
 #include "worker/check/placement.h"
 #include "worker/check/scripts.h"
-#include "worker/probes/diagnostics.h"
 #include "worker/mlir_abi/hooks.h"
+#include "worker/probes/diagnostics.h"
 #include "worker/runtime/child.h"
 
 namespace mlird::check {
@@ -46,17 +46,17 @@ v1::Diagnostic ToDiagnostic(const PipelineProblem& problem, llvm::StringRef text
 }
 
 // What a compile and `mlird check` have in common: the plan, and the telling of its problems.
-class Guard : public Probe {
+class Guard : public Intervention {
  public:
   explicit Guard(Child& child) : child_(child) {}
 
-  std::optional<int> Start(const Driver& driver, std::vector<std::string>& words) {
+  std::optional<int> Start(const mlir::DialectRegistry& registry, std::vector<std::string>& words) {
     std::string& argument = words[child_.request().pipeline_argument()];
     const std::string flag = argument.substr(0, argument.find('=') + 1);
     llvm::StringRef text = llvm::StringRef(argument).substr(flag.size());
     text.consume_front("\uFEFF");  // It would push the first line's carets aside.
     text_ = text;
-    registry_ = driver.registry;
+    registry_ = &registry;
     if (HasImplicitModule(words)) root_op_ = kModuleOp;
 
     root_ = MakePlan(text_, !root_op_.empty(), problems_);
@@ -147,12 +147,11 @@ class CompileGuard : public Guard {
     has_started_ = true;
   }
 
-  llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op,
-                                       bool outermost, llvm::LogicalResult result) override {
-    if (!outermost || !has_plan()) return result;
+  void PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op, bool outermost,
+                        llvm::LogicalResult result) override {
+    if (!outermost || !has_plan()) return;
     Confirm(*op->getContext(), /*may_wait=*/false);
     has_failed_ |= result.failed();
-    return result;
   }
 
   void DriverReturned(int /*exit_code*/) override {
@@ -208,9 +207,7 @@ class CheckGuard : public Guard {
  public:
   CheckGuard(Child& child, bool has_input) : Guard(child), has_input_(has_input) {}
 
-  llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op,
-                                       bool outermost, llvm::LogicalResult result) override {
-    if (!outermost) return result;
+  llvm::LogicalResult AfterPipeline(mlir::Operation* op, llvm::LogicalResult result) override {
     SetRoot(op);
     if (!is_settled_ && !problems_.has_errors()) Settle();
     if (!problems_.has_errors()) idle_nests_.Foresee(op, problems_);
@@ -247,25 +244,29 @@ class CheckGuard : public Guard {
 
 Guard* current_guard = nullptr;
 
-// Early, so that no other probe sees a pipeline start that is then refused.
-const ProbeRegistration kRegistration(-10, [](Child& child) -> std::unique_ptr<Probe> {
+}  // namespace
+}  // namespace mlird::check
+
+namespace mlird {
+
+std::unique_ptr<Intervention> CreatePipelineGuard(Child& child) {
   const internal::ChildRequest& request = child.request();
   if (request.pipeline_argument() == 0 || request.has_task() || request.streams().stock()) {
     return nullptr;
   }
-  std::unique_ptr<Guard> guard = std::make_unique<CompileGuard>(child);
+  std::unique_ptr<check::Guard> guard = std::make_unique<check::CompileGuard>(child);
   for (const google::protobuf::Any& probe : request.probes()) {
-    internal::OnlyCheckPipeline check;
-    if (probe.UnpackTo(&check)) guard = std::make_unique<CheckGuard>(child, check.has_input());
+    internal::OnlyCheckPipeline only;
+    if (probe.UnpackTo(&only)) guard = std::make_unique<check::CheckGuard>(child, only.has_input());
   }
-  current_guard = guard.get();
+  check::current_guard = guard.get();
   return guard;
-});
-
-}  // namespace
-
-std::optional<int> GuardPipeline(const Driver& driver, std::vector<std::string>& words) {
-  return current_guard == nullptr ? std::nullopt : current_guard->Start(driver, words);
 }
 
-}  // namespace mlird::check
+std::optional<int> GuardPipeline(const mlir::DialectRegistry& registry,
+                                 std::vector<std::string>& words) {
+  check::Guard* guard = check::current_guard;
+  return guard == nullptr ? std::nullopt : guard->Start(registry, words);
+}
+
+}  // namespace mlird

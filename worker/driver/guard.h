@@ -1,7 +1,7 @@
 // Where the pipeline check meets a job.
 
-#ifndef MLIRD_WORKER_CHECK_GUARD_H_
-#define MLIRD_WORKER_CHECK_GUARD_H_
+#ifndef MLIRD_WORKER_DRIVER_GUARD_H_
+#define MLIRD_WORKER_DRIVER_GUARD_H_
 
 #include <optional>
 #include <string>
@@ -9,13 +9,14 @@
 
 #include "worker/driver/serve.h"
 
-namespace mlird::check {
+namespace mlird {
 
 // For a `FILE -p PIPELINE` job, checks the pipeline in `words` and puts it in mlir-opt's form.
 // Returns the exit code if the driver is not to run. What can be told only with the input's
-// dialects is checked later, by a probe. Call it once, after StartWatch().
-std::optional<int> GuardPipeline(const Driver& driver, std::vector<std::string>& words);
+// dialects is checked later, by a probe. Call it once, after StartHooks().
+std::optional<int> GuardPipeline(const mlir::DialectRegistry& registry,
+                                 std::vector<std::string>& words);
 
-}  // namespace mlird::check
+}  // namespace mlird
 
-#endif  // MLIRD_WORKER_CHECK_GUARD_H_
+#endif  // MLIRD_WORKER_DRIVER_GUARD_H_

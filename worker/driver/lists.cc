@@ -1,32 +1,67 @@
-#include "worker/driver/task.h"
-
-#include <vector>
+#include "worker/driver/lists.h"
 
 #include "llvm/Support/raw_ostream.h"
 #include "worker/driver/plugins.h"
 #include "worker/runtime/child.h"
 
 namespace mlird {
+
+// Each returns null where the job has no use for it.
+using ProbeFactory = std::unique_ptr<Probe>(Child&);
+using InterventionFactory = std::unique_ptr<Intervention>(Child&);
+// Returns its exit code, or nothing if the child's `request().task()` is not of its type.
+using Task = std::optional<int>(Child&, mlir::DialectRegistry*);
+
+// In worker/probes.
+ProbeFactory CreateRecorder, CreateReplayProbe, CreateTraceProbe, CreateBlameProbe,
+    CreateExportProbe, CreateWhyProbe;
+// In worker/driver.
+InterventionFactory CreateVerifierCopies, CreateInputTidier, CreateDiagnosticsAsMessages,
+    CreatePipelineGuard, CreateEmitter, CreatePlainJob, CreateDecaySwitch;
+// In worker/check and worker/edit.
+Task ListPasses, ListDialects, EditModule;
+
 namespace {
 
-std::vector<TaskRegistration::Function>& Tasks() {
-  static auto& tasks = *new std::vector<TaskRegistration::Function>;
-  return tasks;
+template <typename Hook>
+void Add(std::unique_ptr<Hook> (*create)(Child&)) {
+  Watch& watch = CurrentWatch();
+  std::unique_ptr<Hook> hook = create(*watch.child);
+  if (hook == nullptr) return;
+  if constexpr (std::is_same_v<Hook, Intervention>) watch.interventions.push_back(hook.get());
+  if (hook->WatchesPatterns()) watch.pattern_watchers.push_back(hook.get());
+  watch.probes.push_back(std::move(hook));
 }
 
 }  // namespace
 
-TaskRegistration::TaskRegistration(Function run) { Tasks().push_back(run); }
+// Hooks are called in this order.
+void StartHooks(Child& child) {
+  CurrentWatch().child = &child;
+  Add(CreateVerifierCopies);  // Before any other can end the process.
+  Add(CreateRecorder);        // What the rest do within a pass counts as part of it.
+  Add(CreateReplayProbe);     // It reads the recorder's steps.
+  Add(CreateInputTidier);
+  Add(CreateDiagnosticsAsMessages);
+  Add(CreatePipelineGuard);  // The rest see no pipeline start that is then refused.
+  Add(CreateTraceProbe);
+  Add(CreateBlameProbe);
+  Add(CreateExportProbe);
+  Add(CreateWhyProbe);
+  Add(CreateEmitter);
+  Add(CreatePlainJob);  // The emitter still has ops to erase.
+  Add(CreateDecaySwitch);
+}
 
-int RunTask(Child& child, const Driver& driver) {
+int RunTask(Child& child, mlir::DialectRegistry* registry) {
   child.flight_record().at_work = 1;
   const auto& argv = child.request().argv();
-  if (llvm::Error error = LoadPlugins({argv.begin(), argv.end()}, driver.registry)) {
+  if (llvm::Error error = LoadPlugins({argv.begin(), argv.end()}, registry)) {
     llvm::errs() << "error: " << llvm::toString(std::move(error)) << "\n";
     return 1;
   }
-  for (const TaskRegistration::Function run : Tasks()) {
-    if (const std::optional<int> exit_code = run(child, driver)) return *exit_code;
+  for (Task* task : {ListPasses, ListDialects, EditModule}) {
+    if (const std::optional<int> exit_code = task(child, registry)) return *exit_code;
   }
   llvm::errs() << "error: this worker cannot do " << child.request().task().type_url() << "\n";
   return 1;

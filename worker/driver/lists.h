@@ -1,27 +1,28 @@
-// A task is what a child does in place of the stock driver, such as listing the passes. It gets the
-// same seal and limits as any job.
+// All that can take part in a job. A new probe, intervention or task is a function of its own file,
+// and a line in lists.cc.
 
-#ifndef MLIRD_WORKER_DRIVER_TASK_H_
-#define MLIRD_WORKER_DRIVER_TASK_H_
+#ifndef MLIRD_WORKER_DRIVER_LISTS_H_
+#define MLIRD_WORKER_DRIVER_LISTS_H_
 
+#include <memory>
 #include <optional>
 
-#include "worker/driver/serve.h"
+#include "worker/mlir_abi/hooks.h"
+
+namespace mlir {
+class DialectRegistry;
+}  // namespace mlir
 
 namespace mlird {
 
-class Child;
+// Call it once in a child, before the driver. It creates the hooks that the job has use for.
+void StartHooks(Child& child);
 
-// Define one at namespace scope. `run` returns its exit code, or nothing if the child's
-// `request().task()` is not of its type.
-struct TaskRegistration {
-  using Function = std::optional<int> (*)(Child& child, const Driver& driver);
-  explicit TaskRegistration(Function run);
-};
-
-// Runs the task that `child` was sent, and returns its exit code.
-int RunTask(Child& child, const Driver& driver);
+// A task is what a child does in place of the stock driver, such as listing the passes. It gets the
+// same seal and limits as any job. This runs the one that `child` was sent, and returns its exit
+// code.
+int RunTask(Child& child, mlir::DialectRegistry* registry);
 
 }  // namespace mlird
 
-#endif  // MLIRD_WORKER_DRIVER_TASK_H_
+#endif  // MLIRD_WORKER_DRIVER_LISTS_H_

@@ -6,14 +6,14 @@
 #include "lib/job/plugins.h"
 #include "lib/wire/zygote_protocol.h"
 #include "llvm/Config/llvm-config.h"
-#include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/raw_ostream.h"
+#include "worker/driver/allocator.h"
 #include "worker/driver/guard.h"
-#include "worker/driver/capabilities.h"
-#include "worker/driver/memory.h"
+#include "worker/driver/lists.h"
 #include "worker/driver/plugins.h"
-#include "worker/driver/task.h"
-#include "worker/mlir_abi/hooks.h"
+#include "worker/mlir_abi/start.h"
+#include "worker/runtime/huge_pages.h"
+#include "worker/runtime/imports.h"
 #include "worker/runtime/plain_pipeline.h"
 #include "worker/runtime/zygote.h"
 
@@ -23,8 +23,7 @@ namespace {
 [[gnu::used, gnu::retain, gnu::section(MLIRD_WORKER_SECTION)]]
 constexpr std::array kMark = std::to_array(kWorkerProtocol);
 
-}  // namespace
-
+// Before the options are registered, so that a plugin's passes get flags too.
 void LoadToolchain(mlir::DialectRegistry* registry) {
   static bool is_loaded = false;
   if (std::exchange(is_loaded, true)) return;
@@ -33,15 +32,18 @@ void LoadToolchain(mlir::DialectRegistry* registry) {
   }
 }
 
+}  // namespace
+
 std::vector<char*>& AwaitCommand(const Driver& driver) {
   LoadToolchain(driver.registry);
   internal::WorkerHello hello = FindCapabilities(driver);
   hello.set_mlir_version(LLVM_VERSION_STRING);
-  PrepareMemoryForForking();
+  PrepareAllocatorForForking();
+  PreparePagesForForking();
   Child& child = ForkForEachJob(std::move(hello), UseFreshMemory);
 
-  StartWatch(child);
-  if (child.request().has_task()) EndJob(child, RunTask(child, driver));
+  StartHooks(child);
+  if (child.request().has_task()) EndJob(child, RunTask(child, driver.registry));
   // LLVM keeps pointers into the command line.
   auto& words = *new std::vector(child.request().argv().begin(), child.request().argv().end());
   if (child.request().pipeline_argument() != 0 && !child.request().plugins().empty()) {
@@ -54,26 +56,18 @@ std::vector<char*>& AwaitCommand(const Driver& driver) {
   }
   if (driver.registry == nullptr) {
     if (!SpellPipelineForStock(child, words)) EndJob(child, 1);
-  } else if (const std::optional<int> exit_code = check::GuardPipeline(driver, words)) {
+  } else if (const std::optional<int> exit_code = GuardPipeline(*driver.registry, words)) {
     EndJob(child, *exit_code);
   }
   return *new std::vector(CStrings(words));
 }
 
-void ServeJobs(const Driver& driver, RunTool run) {
-  std::vector<char*>& argv = AwaitCommand(driver);
-  EndJob(*CurrentWatch().child,
-         run(static_cast<int>(argv.size() - 1), argv.data()).failed() ? 1 : 0);
-}
-
-void EndJob(Child& child, int exit_code) {
-  for (const auto& probe : CurrentWatch().probes) probe->DriverReturned(exit_code);
-  llvm::outs().flush();
-  if (llvm::outs().has_error()) {  // As its destructor, which a child does not reach, would do.
-    llvm::reportFatalUsageError("IO failure on output stream: " +
-                                llvm::Twine(llvm::outs().error().message()));
-  }
-  child.Finish(exit_code);
+void ForkWhenMainIsReady() {
+  RedirectImports();
+  abi::start_hooks = {.registered = LoadToolchain,
+                      .await_command = [](mlir::DialectRegistry* registry) -> std::vector<char*>& {
+                        return AwaitCommand({.registry = registry});
+                      }};
 }
 
 }  // namespace mlird

@@ -1,18 +1,17 @@
+// A worker's parent, and the start of each child.
+
 #ifndef MLIRD_WORKER_DRIVER_SERVE_H_
 #define MLIRD_WORKER_DRIVER_SERVE_H_
 
 #include <vector>
 
-#include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/Support/LogicalResult.h"
+#include "mlird/internal/child.pb.h"
 
 namespace mlir {
 class DialectRegistry;
 }  // namespace mlir
 
 namespace mlird {
-
-class Child;
 
 // A stock tool, with everything registered and no option parsed.
 struct Driver {
@@ -21,19 +20,17 @@ struct Driver {
   bool translates = false;
 };
 
-// In a worker's parent: loads its toolchain's plugins, unless that has been done.
-void LoadToolchain(mlir::DialectRegistry* registry);
+// A greeting that says what this worker cannot do.
+internal::WorkerHello FindCapabilities(const Driver& driver);
 
 // Makes this process a worker's parent. It returns only in a child, with the null-terminated
 // command line that the tool is to run. Call EndJob() after that.
 std::vector<char*>& AwaitCommand(const Driver& driver);
 
-// The same for a tool that is one function, which parses a command line and does what it says.
-using RunTool = llvm::function_ref<llvm::LogicalResult(int argc, char** argv)>;
-[[noreturn]] void ServeJobs(const Driver& driver, RunTool run);
-
-// In a child: tells the probes that the job is over, and ends the process.
-[[noreturn]] void EndJob(Child& child, int exit_code);
+// Call it before the main of an mlir-opt, which then comes to AwaitCommand() where it has
+// registered its dialects and passes. The parent keeps no MLIRContext: with dialects loaded ahead,
+// some passes give other results, and a pass's missing dependent dialect would be hidden.
+void ForkWhenMainIsReady();
 
 }  // namespace mlird
 

@@ -1,4 +1,7 @@
-#include "worker/probes/verify_aside.h"
+// Takes the verifier off a large job's critical path. The child forks, the copy verifies the IR as
+// it was at that moment, and the child goes on to the next pass. It returns only when every copy
+// has succeeded. Otherwise it dies with a check open, and the server runs the job again in the
+// ordinary way, so that the user never sees anything of this run.
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +14,7 @@
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Operation.h"
 #include "worker/mlir_abi/hooks.h"
+#include "worker/mlir_abi/self_test.h"
 #include "worker/runtime/child.h"
 
 namespace mlird {
@@ -25,7 +29,6 @@ constexpr int kPassed = 86;
 FlightRecord* record = nullptr;
 // Only while this thread is in the verifier are the others sure to be idle, and to hold no lock.
 constinit thread_local bool is_main_thread = false;
-bool is_copy = false;
 
 std::atomic_ref<uint32_t> OpenChecks() { return std::atomic_ref(record->open_checks); }
 
@@ -133,7 +136,7 @@ class Snapshot {
 // Succeeds only if the verifier does, and leaves no trace that the job would have seen.
 [[noreturn]] void VerifyInCopy(mlir::Operation* op,
                                llvm::function_ref<llvm::LogicalResult()> verify) {
-  is_copy = true;
+  CurrentWatch().is_without_threads = true;
   const Descriptor printed = CurrentWatch().child->BecomeCopy();
   op->getContext()->getDiagEngine().registerHandler(
       [](mlir::Diagnostic& /*said*/) -> llvm::LogicalResult { _exit(EXIT_FAILURE); });
@@ -145,7 +148,7 @@ class Snapshot {
 }
 
 bool VerifyAside(mlir::Operation* op, llvm::function_ref<llvm::LogicalResult()> verify) {
-  if (!is_main_thread || is_copy) return false;
+  if (!is_main_thread || CurrentWatch().is_without_threads) return false;
   const uint32_t allowed = std::atomic_ref(record->allowed_copies).load();
   if (OpenChecks() >= allowed || CountOps(op, kMinOps) < kMinOps ||
       VerifiesInParallel(op, allowed)) {
@@ -162,7 +165,7 @@ bool VerifyAside(mlir::Operation* op, llvm::function_ref<llvm::LogicalResult()> 
   return true;
 }
 
-class CopyWatcher : public Probe {
+class CopyWatcher : public Intervention {
  public:
   explicit CopyWatcher(Child& child) {
     record = &child.flight_record();
@@ -191,13 +194,12 @@ class CopyWatcher : public Probe {
   }
 };
 
-// Before any other probe can end the process.
-const ProbeRegistration kRegistration(-200, [](Child& child) -> std::unique_ptr<Probe> {
-  return child.request().verify_aside() ? std::make_unique<CopyWatcher>(child) : nullptr;
-});
-
 }  // namespace
 
-bool IsVerifyingCopy() { return is_copy; }
+std::unique_ptr<Intervention> CreateVerifierCopies(Child& child) {
+  // Without that seam, a copy would wait for threads that it does not have.
+  if (!child.request().verify_aside() || !abi::IsProven("HasThreads")) return nullptr;
+  return std::make_unique<CopyWatcher>(child);
+}
 
 }  // namespace mlird

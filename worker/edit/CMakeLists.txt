@@ -1,1 +1,1 @@
-mlird_library(edit ALWAYS_LINK DEPENDS mlird::probes)
+mlird_library(edit DEPENDS mlird::runtime deps::mlir_headers)

@@ -6,7 +6,6 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/ParseUtilities.h"
-#include "worker/driver/task.h"
 #include "worker/edit/edits.h"
 #include "worker/runtime/child.h"
 
@@ -88,11 +87,13 @@ void ReportEdits(Child& child, mlir::Operation* root, const internal::EditTask& 
   }
 }
 
-const TaskRegistration kRegistration([](Child& child, const Driver& driver) -> std::optional<int> {
+}  // namespace
+
+std::optional<int> EditModule(Child& child, mlir::DialectRegistry* registry) {
   internal::EditTask task;
-  if (driver.registry == nullptr || !child.request().task().UnpackTo(&task)) return std::nullopt;
+  if (registry == nullptr || !child.request().task().UnpackTo(&task)) return std::nullopt;
   // Both are leaked, as the process is about to end.
-  auto& context = *new mlir::MLIRContext(*driver.registry, mlir::MLIRContext::Threading::DISABLED);
+  auto& context = *new mlir::MLIRContext(*registry, mlir::MLIRContext::Threading::DISABLED);
   context.allowUnregisteredDialects();
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler([](mlir::Diagnostic&) {});
@@ -100,7 +101,6 @@ const TaskRegistration kRegistration([](Child& child, const Driver& driver) -> s
   if (root == nullptr) return 1;
   ReportEdits(child, root, task);
   return 0;
-});
+}
 
-}  // namespace
 }  // namespace mlird

@@ -1,34 +1,21 @@
 #include "worker/mlir_abi/hooks.h"
 
-#include <map>
+#include "lib/base/mlir_text.h"
+#include "llvm/ADT/Twine.h"
+#include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/raw_ostream.h"
+#include "worker/runtime/child.h"
 
 namespace mlird {
-namespace {
 
-std::multimap<int, ProbeRegistration::Factory>& Factories() {
-  static auto& factories = *new std::multimap<int, ProbeRegistration::Factory>;
-  return factories;
-}
-
-// Threads may still be in a seam when a job calls exit().
-[[clang::no_destroy]] constinit Watch watch;
-
-}  // namespace
-
-ProbeRegistration::ProbeRegistration(int order, Factory create) {
-  Factories().emplace(order, create);
-}
-
-void StartWatch(Child& child) {
-  watch.child = &child;
-  for (const auto& [order, create] : Factories()) {
-    std::unique_ptr<Probe> probe = create(child);
-    if (probe == nullptr) continue;
-    if (probe->WatchesPatterns()) watch.pattern_watchers.push_back(probe.get());
-    watch.probes.push_back(std::move(probe));
+void EndJob(Child& child, int exit_code) {
+  for (const auto& probe : CurrentWatch().probes) probe->DriverReturned(exit_code);
+  llvm::outs().flush();
+  if (llvm::outs().has_error()) {  // As its destructor, which a child does not reach, would do.
+    llvm::report_fatal_error(kOutputFailure + (": " + llvm::Twine(llvm::outs().error().message())),
+                             /*gen_crash_diag=*/false);
   }
+  child.Finish(exit_code);
 }
-
-const Watch& CurrentWatch() { return watch; }
 
 }  // namespace mlird

@@ -1,10 +1,11 @@
-// Probes watch the stock driver at work in a child, through the seams in seams.cc. A probe
-// registers itself in its own file, so adding one changes no other.
+// How the rest of the worker attaches to MLIR: the seams in this folder call these hooks, in the
+// order of the list in worker/driver/lists.cc. Runs in a child.
 
-#ifndef MLIRD_WORKER_PROBES_PROBE_H_
-#define MLIRD_WORKER_PROBES_PROBE_H_
+#ifndef MLIRD_WORKER_MLIR_ABI_HOOKS_H_
+#define MLIRD_WORKER_MLIR_ABI_HOOKS_H_
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "llvm/ADT/STLFunctionalExtras.h"
@@ -12,10 +13,12 @@
 
 namespace llvm {
 class MemoryBuffer;
+class SourceMgr;
 }  // namespace llvm
 
 namespace mlir {
 class Diagnostic;
+class MLIRContext;
 class Operation;
 class PassManager;
 class Pattern;
@@ -44,7 +47,8 @@ struct PatternCall {
   llvm::function_ref<llvm::LogicalResult(const mlir::Pattern&)> on_success;
 };
 
-// Every hook can be called on any of MLIR's threads, and on several at once.
+// An observer. It never changes what a compile gives, though it may cut short a run that is made
+// only for its sake. Every hook can be called on any of MLIR's threads, and on several at once.
 class Probe {
  public:
   virtual ~Probe() = default;
@@ -56,12 +60,6 @@ class Probe {
   virtual void ActivityStarting(Activity /*activity*/, mlir::Operation* /*op*/) {}
   virtual void ActivityFinished(Activity /*activity*/, bool /*succeeded*/) {}
 
-  // True if the verifier need not run here, and its caller is to go on as if it had succeeded.
-  virtual bool TakesOverVerifying(mlir::Operation* /*op*/, bool /*recursively*/,
-                                  llvm::function_ref<llvm::LogicalResult()> /*verify*/) {
-    return false;
-  }
-
   // Once for each manager, before its first run: the place to add instrumentation.
   virtual void Instrument(mlir::PassManager& /*manager*/) {}
 
@@ -69,12 +67,8 @@ class Probe {
   // --split-input-file, there is an outermost run for each part.
   virtual void PipelineStarting(mlir::PassManager& /*manager*/, mlir::Operation* /*op*/,
                                 bool /*outermost*/) {}
-  // Returns what the driver, or the next probe, takes for the result.
-  virtual llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/,
-                                               mlir::Operation* /*op*/, bool /*outermost*/,
-                                               llvm::LogicalResult result) {
-    return result;
-  }
+  virtual void PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* /*op*/,
+                                bool /*outermost*/, llvm::LogicalResult /*result*/) {}
 
   // Calls `next` exactly once, and may give it other callbacks. This one is hot, so it is called
   // only for a probe that says it watches patterns.
@@ -92,24 +86,75 @@ class Probe {
   virtual void DriverReturned(int /*exit_code*/) {}
 };
 
-// Define one at namespace scope. `create` runs in each child, and returns null where the job has no
-// use for the probe. Hooks are called in rising `order`.
-struct ProbeRegistration {
-  using Factory = std::unique_ptr<Probe> (*)(Child& child);
-  ProbeRegistration(int order, Factory create);
+// What changes a run. These live in worker/driver.
+class Intervention : public Probe {
+ public:
+  // Before any probe sees the file. To refuse it, set `error`, if that is given, and reset `file`.
+  virtual void ChangeInput(std::unique_ptr<llvm::MemoryBuffer>& /*file*/, std::string* /*error*/) {}
+
+  // True if it has constructed, at `place`, a handler that stands in for the driver's
+  // SourceMgrDiagnosticHandler and is of that size.
+  virtual bool ReplacesHandler(void* /*place*/, llvm::SourceMgr& /*sources*/,
+                               mlir::MLIRContext* /*context*/) {
+    return false;
+  }
+
+  // True if the verifier need not run here, and its caller is to go on as if it had succeeded. The
+  // last in the list is asked first.
+  virtual bool TakesOverVerifying(mlir::Operation* /*op*/, bool /*recursively*/,
+                                  llvm::function_ref<llvm::LogicalResult()> /*verify*/) {
+    return false;
+  }
+
+  // After an outermost run, and after every PipelineFinished(). Returns what the driver, or the
+  // next intervention, takes for the result.
+  virtual llvm::LogicalResult AfterPipeline(mlir::Operation* /*op*/, llvm::LogicalResult result) {
+    return result;
+  }
 };
 
-// The job that this process runs, and its probes.
+// Is told of every op that comes and goes, on any thread. An op's address alone does not identify
+// it, since the next op can get the same.
+class OpObserver {
+ public:
+  virtual ~OpObserver() = default;
+
+  // So far `op` has only its name, location and attributes.
+  virtual void OpCreated(mlir::Operation* /*op*/) {}
+  // A dialect conversion replaced or erased `op`. It is destroyed when the conversion ends, unless
+  // that is rolled back.
+  virtual void OpConverted(mlir::Operation* /*op*/) {}
+  virtual void OpDestroying(mlir::Operation* /*op*/) {}
+};
+
+class RewriteObserver;
+
+// The job that this process runs, and its hooks. While it is empty, the seams change nothing.
 struct Watch {
   Child* child = nullptr;
+  // Interventions too.
   std::vector<std::unique_ptr<Probe>> probes;
   std::vector<Probe*> pattern_watchers;
+  std::vector<Intervention*> interventions;
+  OpObserver* op_observer = nullptr;
+  RewriteObserver* rewrite_observer = nullptr;
+
+  // Once it is set, neither this op nor a context is destroyed: the process is about to end.
+  const mlir::Operation* finished_module = nullptr;
+  // For a forked copy, which has none of the child's threads.
+  bool is_without_threads = false;
 };
 
-// Call it once, before the driver. Until then the watch is empty, and the seams change nothing.
-void StartWatch(Child& child);
-const Watch& CurrentWatch();
+// Change it only while one thread runs. It is never destroyed, as threads may still be in a seam
+// when a job calls exit().
+inline Watch& CurrentWatch() {
+  static Watch& watch = *new Watch;
+  return watch;
+}
+
+// Tells the hooks that the job is over, and ends the process.
+[[noreturn]] void EndJob(Child& child, int exit_code);
 
 }  // namespace mlird
 
-#endif  // MLIRD_WORKER_PROBES_PROBE_H_
+#endif  // MLIRD_WORKER_MLIR_ABI_HOOKS_H_

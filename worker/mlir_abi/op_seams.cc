@@ -1,94 +1,68 @@
-// The seams behind op_lifetime.h. They are declared as in worker/probes/seams.cc, with a plain
-// pointer for each of MLIR's classes that is no more than one.
+// The seams behind OpObserver.
 
-#include "lib/base/seam.h"
-#include "worker/probes/trace/op_lifetime.h"
+#include "mlir/Transforms/DialectConversion.h"
+#include "worker/mlir_abi/hooks.h"
+#include "worker/mlir_abi/seam.h"
 
-namespace mlird {
+namespace mlird::abi {
 namespace {
 
 using mlir::Operation;
-
-constinit OpObserver* op_observer = nullptr;
+using Rewriter = mlir::ConversionPatternRewriter;
 
 void Converted(Operation* op) {
-  if (op_observer != nullptr) op_observer->OpConverted(op);
+  if (OpObserver* observer = CurrentWatch().op_observer) observer->OpConverted(op);
 }
 
 }  // namespace
 
-void ObserveOps(OpObserver& observer) { op_observer = &observer; }
-
-void RealConstructOp(Operation* op, void* location, void* name, unsigned results,
-                     unsigned successors, unsigned regions, int property_bytes, void* attributes,
-                     void* properties, bool has_operands)
-    MLIRD_REAL(
-        "_ZN4mlir9OperationC1ENS_8LocationENS_13OperationNameEjjjiNS_14DictionaryAttrENS_"
-        "16OpaquePropertiesEb");
-void WrapConstructOp(Operation* op, void* location, void* name, unsigned results,
-                     unsigned successors, unsigned regions, int property_bytes, void* attributes,
-                     void* properties, bool has_operands)
-    MLIRD_WRAP(
-        "_ZN4mlir9OperationC1ENS_8LocationENS_13OperationNameEjjjiNS_14DictionaryAttrENS_"
-        "16OpaquePropertiesEb");
-void WrapConstructOp(Operation* op, void* location, void* name, unsigned results,
-                     unsigned successors, unsigned regions, int property_bytes, void* attributes,
-                     void* properties, bool has_operands) {
+// Both are private, so only the self-test can check them. A plain pointer stands for each of MLIR's
+// classes that is no more than one.
+MLIRD_MLIR_SEAM(
+    void, ConstructOp,
+    (Operation* op, void* location, void* name, unsigned results, unsigned successors,
+     unsigned regions, int property_bytes, void* attributes, void* properties, bool has_operands),
+    "_ZN4mlir9OperationC1ENS_8LocationENS_13OperationNameEjjjiNS_14DictionaryAttrENS_"
+    "16OpaquePropertiesEb") {
   RealConstructOp(op, location, name, results, successors, regions, property_bytes, attributes,
                   properties, has_operands);
-  if (op_observer != nullptr) op_observer->OpCreated(op);
+  if (OpObserver* observer = CurrentWatch().op_observer) observer->OpCreated(op);
 }
 
-void RealDestroyOp(Operation* op) MLIRD_REAL("_ZN4mlir9OperationD1Ev");
-void WrapDestroyOp(Operation* op) MLIRD_WRAP("_ZN4mlir9OperationD1Ev");
-void WrapDestroyOp(Operation* op) {
-  if (op_observer != nullptr) op_observer->OpDestroying(op);
+MLIRD_MLIR_SEAM(void, DestroyOp, (Operation* op), "_ZN4mlir9OperationD1Ev") {
+  if (OpObserver* observer = CurrentWatch().op_observer) observer->OpDestroying(op);
   RealDestroyOp(op);
 }
 
-// As mlir::ValueRange is passed.
-struct Values {
-  void* base;
-  long count;
-};
-
-// The four ways in which a pattern gets rid of an op through mlir::ConversionPatternRewriter.
-void RealEraseOp(void* rewriter, Operation* op)
-    MLIRD_REAL("_ZN4mlir25ConversionPatternRewriter7eraseOpEPNS_9OperationE");
-void WrapEraseOp(void* rewriter, Operation* op)
-    MLIRD_WRAP("_ZN4mlir25ConversionPatternRewriter7eraseOpEPNS_9OperationE");
-void WrapEraseOp(void* rewriter, Operation* op) {
+// The four ways in which a conversion's pattern gets rid of an op.
+MLIRD_MLIR_SEAM(void, EraseOp, (Rewriter& rewriter, Operation* op),
+                "_ZN4mlir25ConversionPatternRewriter7eraseOpEPNS_9OperationE") {
   Converted(op);
   RealEraseOp(rewriter, op);
 }
+MLIRD_CHECK_SEAM(EraseOp, &Rewriter::eraseOp);
 
-void RealReplaceByOp(void* rewriter, Operation* op, Operation* other)
-    MLIRD_REAL("_ZN4mlir25ConversionPatternRewriter9replaceOpEPNS_9OperationES2_");
-void WrapReplaceByOp(void* rewriter, Operation* op, Operation* other)
-    MLIRD_WRAP("_ZN4mlir25ConversionPatternRewriter9replaceOpEPNS_9OperationES2_");
-void WrapReplaceByOp(void* rewriter, Operation* op, Operation* other) {
+MLIRD_MLIR_SEAM(void, ReplaceByOp, (Rewriter& rewriter, Operation* op, Operation* other),
+                "_ZN4mlir25ConversionPatternRewriter9replaceOpEPNS_9OperationES2_") {
   Converted(op);
   RealReplaceByOp(rewriter, op, other);
 }
+MLIRD_CHECK_SEAM(ReplaceByOp, &Rewriter::replaceOp);
 
-void RealReplaceByValues(void* rewriter, Operation* op, Values values)
-    MLIRD_REAL("_ZN4mlir25ConversionPatternRewriter9replaceOpEPNS_9OperationENS_10ValueRangeE");
-void WrapReplaceByValues(void* rewriter, Operation* op, Values values)
-    MLIRD_WRAP("_ZN4mlir25ConversionPatternRewriter9replaceOpEPNS_9OperationENS_10ValueRangeE");
-void WrapReplaceByValues(void* rewriter, Operation* op, Values values) {
+MLIRD_MLIR_SEAM(void, ReplaceByValues, (Rewriter& rewriter, Operation* op, mlir::ValueRange values),
+                "_ZN4mlir25ConversionPatternRewriter9replaceOpEPNS_9OperationENS_10ValueRangeE") {
   Converted(op);
   RealReplaceByValues(rewriter, op, values);
 }
+MLIRD_CHECK_SEAM(ReplaceByValues, &Rewriter::replaceOp);
 
-void RealReplaceByLists(void* rewriter, Operation* op, void* lists) MLIRD_REAL(
-    "_ZN4mlir25ConversionPatternRewriter21replaceOpWithMultipleEPNS_"
-    "9OperationEON4llvm11SmallVectorINS4_INS_5ValueELj6EEELj1EEE");
-void WrapReplaceByLists(void* rewriter, Operation* op, void* lists) MLIRD_WRAP(
-    "_ZN4mlir25ConversionPatternRewriter21replaceOpWithMultipleEPNS_"
-    "9OperationEON4llvm11SmallVectorINS4_INS_5ValueELj6EEELj1EEE");
-void WrapReplaceByLists(void* rewriter, Operation* op, void* lists) {
+using ValueLists = llvm::SmallVector<llvm::SmallVector<mlir::Value>>;
+MLIRD_MLIR_SEAM(void, ReplaceByLists, (Rewriter& rewriter, Operation* op, ValueLists&& lists),
+                "_ZN4mlir25ConversionPatternRewriter21replaceOpWithMultipleEPNS_"
+                "9OperationEON4llvm11SmallVectorINS4_INS_5ValueELj6EEELj1EEE") {
   Converted(op);
-  RealReplaceByLists(rewriter, op, lists);
+  RealReplaceByLists(rewriter, op, std::move(lists));
 }
+MLIRD_CHECK_SEAM(ReplaceByLists, &Rewriter::replaceOpWithMultiple);
 
-}  // namespace mlird
+}  // namespace mlird::abi

@@ -1,106 +1,104 @@
-// Tells the match log which of MLIR's pattern drivers is at work. In a job that does not ask why,
-// each seam costs one test.
+// The seams in MLIR's pattern drivers. In a job that does not ask why, most cost one test.
 
-#include "lib/base/seam.h"
-#include "mlir/Transforms/DialectConversion.h"
-#include "worker/probes/why/match_log.h"
+#include "mlir/Rewrite/PatternApplicator.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+#include "worker/mlir_abi/hooks.h"
+#include "worker/mlir_abi/rewrite_observer.h"
+#include "worker/mlir_abi/seam.h"
 
-namespace mlird {
+namespace mlird::abi {
 namespace {
 
 using llvm::LogicalResult;
+using mlir::Operation;
 using Config = mlir::ConversionConfig;
 using Patterns = const mlir::FrozenRewritePatternSet&;
-using Roots = llvm::ArrayRef<mlir::Operation*>;
-using Target = const mlir::ConversionTarget&;
+using Roots = llvm::ArrayRef<Operation*>;
 
-LogicalResult Watched(v1::RewriteDriver driver,
-                      LogicalResult (*convert)(Roots, Target, Patterns, Config), Roots roots,
-                      Target target, Patterns patterns, const Config& config) {
-  const auto run = [&] { return convert(roots, target, patterns, config); };
-  MatchLog* const log = MatchLog::Active();
-  return log == nullptr ? run() : log->Convert({driver, roots, target, patterns, config}, run);
+LogicalResult Converting(const ConversionCall& call, llvm::function_ref<LogicalResult()> run) {
+  RewriteObserver* const observer = CurrentWatch().rewrite_observer;
+  return observer == nullptr ? run() : observer->Convert(call, run);
 }
 
 }  // namespace
 
+MLIRD_MLIR_SEAM(
+    LogicalResult, Match,
+    (mlir::PatternApplicator& applicator, Operation* op, mlir::PatternRewriter& rewriter,
+     decltype(PatternCall::can_apply) can_apply, decltype(PatternCall::on_failure) on_failure,
+     decltype(PatternCall::on_success) on_success),
+    "_ZN4mlir17PatternApplicator15matchAndRewriteEPNS_9OperationERNS_"
+    "15PatternRewriterEN4llvm12function_refIFbRKNS_7PatternEEEENS6_IFvS9_EEENS6_IFNS5_"
+    "13LogicalResultES9_EEE") {
+  const auto through = [](const auto& self, llvm::ArrayRef<Probe*> watchers,
+                          const PatternCall& call) -> LogicalResult {
+    if (watchers.empty()) {
+      return RealMatch(call.applicator, call.op, call.rewriter, call.can_apply, call.on_failure,
+                       call.on_success);
+    }
+    return watchers.front()->MatchAndRewrite(
+        call, [&](const PatternCall& next) { return self(self, watchers.drop_front(), next); });
+  };
+  return through(through, CurrentWatch().pattern_watchers,
+                 {applicator, op, rewriter, can_apply, on_failure, on_success});
+}
+MLIRD_CHECK_SEAM(Match, &mlir::PatternApplicator::matchAndRewrite);
+
 // Each conversion has a form for one op and a form for several. Both end in the real form for
 // several, so that no conversion is entered twice.
+#define MLIRD_CONVERSION_SEAMS(Name, Target, driver, several, one)                            \
+  MLIRD_MLIR_SEAM(LogicalResult, Name,                                                        \
+                  (Roots roots, Target target, Patterns patterns, Config config), several) {  \
+    return Converting({driver, roots, target, patterns, config},                              \
+                      [&] { return Real##Name(roots, target, patterns, config); });           \
+  }                                                                                           \
+  MLIRD_MLIR_SEAM(LogicalResult, Name##OfOne,                                                 \
+                  (Operation * root, Target target, Patterns patterns, Config config), one) { \
+    NoteReached(#Name "OfOne");                                                               \
+    return Wrap##Name(root, target, patterns, config);                                        \
+  }                                                                                           \
+  MLIRD_CHECK_SEAM(Name, &mlir::apply##Name##Conversion);                                     \
+  MLIRD_CHECK_SEAM(Name##OfOne, &mlir::apply##Name##Conversion)
 
-LogicalResult RealPartial(Roots, Target, Patterns, Config) MLIRD_REAL(
-    "_ZN4mlir22applyPartialConversionEN4llvm8ArrayRefIPNS_9OperationEEERKNS_"
-    "16ConversionTargetERKNS_23FrozenRewritePatternSetENS_16ConversionConfigE");
-LogicalResult WrapPartial(Roots, Target, Patterns, Config) MLIRD_WRAP(
-    "_ZN4mlir22applyPartialConversionEN4llvm8ArrayRefIPNS_9OperationEEERKNS_"
-    "16ConversionTargetERKNS_23FrozenRewritePatternSetENS_16ConversionConfigE");
-LogicalResult WrapPartialOfOne(mlir::Operation*, Target, Patterns, Config) MLIRD_WRAP(
-    "_ZN4mlir22applyPartialConversionEPNS_9OperationERKNS_16ConversionTargetERKNS_"
-    "23FrozenRewritePatternSetENS_16ConversionConfigE");
-LogicalResult WrapPartial(Roots roots, Target target, Patterns patterns, Config config) {
-  return Watched(v1::REWRITE_DRIVER_PARTIAL_CONVERSION, RealPartial, roots, target, patterns,
-                 config);
-}
-LogicalResult WrapPartialOfOne(mlir::Operation* root, Target target, Patterns patterns,
-                               Config config) {
-  return WrapPartial(root, target, patterns, config);
-}
+MLIRD_CONVERSION_SEAMS(Partial, const mlir::ConversionTarget&,
+                       v1::REWRITE_DRIVER_PARTIAL_CONVERSION,
+                       "_ZN4mlir22applyPartialConversionEN4llvm8ArrayRefIPNS_9OperationEEERKNS_"
+                       "16ConversionTargetERKNS_23FrozenRewritePatternSetENS_16ConversionConfigE",
+                       "_ZN4mlir22applyPartialConversionEPNS_9OperationERKNS_"
+                       "16ConversionTargetERKNS_23FrozenRewritePatternSetENS_16ConversionConfigE");
+MLIRD_CONVERSION_SEAMS(Full, const mlir::ConversionTarget&, v1::REWRITE_DRIVER_FULL_CONVERSION,
+                       "_ZN4mlir19applyFullConversionEN4llvm8ArrayRefIPNS_9OperationEEERKNS_"
+                       "16ConversionTargetERKNS_23FrozenRewritePatternSetENS_16ConversionConfigE",
+                       "_ZN4mlir19applyFullConversionEPNS_9OperationERKNS_16ConversionTargetERKNS_"
+                       "23FrozenRewritePatternSetENS_16ConversionConfigE");
+MLIRD_CONVERSION_SEAMS(Analysis, mlir::ConversionTarget&, v1::REWRITE_DRIVER_UNSPECIFIED,
+                       "_ZN4mlir23applyAnalysisConversionEN4llvm8ArrayRefIPNS_9OperationEEERNS_"
+                       "16ConversionTargetERKNS_23FrozenRewritePatternSetENS_16ConversionConfigE",
+                       "_ZN4mlir23applyAnalysisConversionEPNS_9OperationERNS_"
+                       "16ConversionTargetERKNS_23FrozenRewritePatternSetENS_16ConversionConfigE");
 
-LogicalResult RealFull(Roots, Target, Patterns, Config) MLIRD_REAL(
-    "_ZN4mlir19applyFullConversionEN4llvm8ArrayRefIPNS_9OperationEEERKNS_16ConversionTargetERKNS_"
-    "23FrozenRewritePatternSetENS_16ConversionConfigE");
-LogicalResult WrapFull(Roots, Target, Patterns, Config) MLIRD_WRAP(
-    "_ZN4mlir19applyFullConversionEN4llvm8ArrayRefIPNS_9OperationEEERKNS_16ConversionTargetERKNS_"
-    "23FrozenRewritePatternSetENS_16ConversionConfigE");
-LogicalResult WrapFullOfOne(mlir::Operation*, Target, Patterns, Config) MLIRD_WRAP(
-    "_ZN4mlir19applyFullConversionEPNS_9OperationERKNS_16ConversionTargetERKNS_"
-    "23FrozenRewritePatternSetENS_16ConversionConfigE");
-LogicalResult WrapFull(Roots roots, Target target, Patterns patterns, Config config) {
-  return Watched(v1::REWRITE_DRIVER_FULL_CONVERSION, RealFull, roots, target, patterns, config);
+MLIRD_MLIR_SEAM(void, Walk,
+                (Operation* root, Patterns patterns, mlir::RewriterBase::Listener* listener),
+                "_ZN4mlir20walkAndApplyPatternsEPNS_9OperationERKNS_23FrozenRewritePatternSetEPNS_"
+                "12RewriterBase8ListenerE") {
+  const auto run = [&] { RealWalk(root, patterns, listener); };
+  RewriteObserver* const observer = CurrentWatch().rewrite_observer;
+  return observer == nullptr ? run() : observer->Walk(run);
 }
-LogicalResult WrapFullOfOne(mlir::Operation* root, Target target, Patterns patterns,
-                            Config config) {
-  return WrapFull(root, target, patterns, config);
-}
-
-LogicalResult RealAnalysis(Roots, Target, Patterns, Config) MLIRD_REAL(
-    "_ZN4mlir23applyAnalysisConversionEN4llvm8ArrayRefIPNS_9OperationEEERNS_"
-    "16ConversionTargetERKNS_23FrozenRewritePatternSetENS_16ConversionConfigE");
-LogicalResult WrapAnalysis(Roots, Target, Patterns, Config) MLIRD_WRAP(
-    "_ZN4mlir23applyAnalysisConversionEN4llvm8ArrayRefIPNS_9OperationEEERNS_"
-    "16ConversionTargetERKNS_23FrozenRewritePatternSetENS_16ConversionConfigE");
-LogicalResult WrapAnalysisOfOne(mlir::Operation*, Target, Patterns, Config) MLIRD_WRAP(
-    "_ZN4mlir23applyAnalysisConversionEPNS_9OperationERNS_16ConversionTargetERKNS_"
-    "23FrozenRewritePatternSetENS_16ConversionConfigE");
-LogicalResult WrapAnalysis(Roots roots, Target target, Patterns patterns, Config config) {
-  return Watched(v1::REWRITE_DRIVER_UNSPECIFIED, RealAnalysis, roots, target, patterns, config);
-}
-LogicalResult WrapAnalysisOfOne(mlir::Operation* root, Target target, Patterns patterns,
-                                Config config) {
-  return WrapAnalysis(root, target, patterns, config);
-}
-
-void RealWalk(mlir::Operation*, Patterns, mlir::RewriterBase::Listener*) MLIRD_REAL(
-    "_ZN4mlir20walkAndApplyPatternsEPNS_9OperationERKNS_23FrozenRewritePatternSetEPNS_"
-    "12RewriterBase8ListenerE");
-void WrapWalk(mlir::Operation*, Patterns, mlir::RewriterBase::Listener*) MLIRD_WRAP(
-    "_ZN4mlir20walkAndApplyPatternsEPNS_9OperationERKNS_23FrozenRewritePatternSetEPNS_"
-    "12RewriterBase8ListenerE");
-void WrapWalk(mlir::Operation* root, Patterns patterns, mlir::RewriterBase::Listener* listener) {
-  if (MatchLog::Active() == nullptr) return RealWalk(root, patterns, listener);
-  MatchLog::Walk([&] { RealWalk(root, patterns, listener); });
-}
+MLIRD_CHECK_SEAM(Walk, &mlir::walkAndApplyPatterns);
 
 // The conversion's own listener, which in a release build drops the reason. It is reached through
 // its vtable, where lld puts the seam too.
-void RealDecline(void*, mlir::Location, MatchLog::Reason) MLIRD_REAL(
+MLIRD_MLIR_SEAM(
+    void, Decline,
+    (mlir::RewriterBase::Listener& self, mlir::Location location, RewriteObserver::Reason reason),
     "_ZN4mlir6detail29ConversionPatternRewriterImpl18notifyMatchFailureENS_"
-    "8LocationEN4llvm12function_refIFvRNS_10DiagnosticEEEE");
-void WrapDecline(void*, mlir::Location, MatchLog::Reason) MLIRD_WRAP(
-    "_ZN4mlir6detail29ConversionPatternRewriterImpl18notifyMatchFailureENS_"
-    "8LocationEN4llvm12function_refIFvRNS_10DiagnosticEEEE");
-void WrapDecline(void* self, mlir::Location location, MatchLog::Reason reason) {
-  if (MatchLog::Active() != nullptr) MatchLog::NoteConversionReason(location, reason);
+    "8LocationEN4llvm12function_refIFvRNS_10DiagnosticEEEE") {
+  if (RewriteObserver* observer = CurrentWatch().rewrite_observer) {
+    observer->NoteConversionReason(location, reason);
+  }
   RealDecline(self, location, reason);
 }
+MLIRD_CHECK_SEAM(Decline, &mlir::RewriterBase::Listener::notifyMatchFailure);
 
-}  // namespace mlird
+}  // namespace mlird::abi

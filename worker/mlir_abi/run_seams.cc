@@ -1,26 +1,21 @@
-// Where probes attach to MLIR. MLIR's own calls of these functions come here through the
-// linker or, where it is a shared library, through worker/runtime/imports.h. A member function is
-// declared as a free one with the object first, which is how the ABI passes it.
+// The seams on a job's way through a driver: reading, parsing, verifying and running passes.
 
 #include <atomic>
 #include <mutex>
 
-#include "lib/base/seam.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
-#include "worker/probes/diagnostics.h"
-#include "worker/probes/input_text.h"
+#include "mlir/Support/FileUtilities.h"
+#include "mlir/Target/LLVMIR/Export.h"
 #include "worker/mlir_abi/hooks.h"
-#include "worker/probes/verify_aside.h"
+#include "worker/mlir_abi/seam.h"
 #include "worker/runtime/child.h"
 
-namespace mlir {
-class ParserConfig;
-}  // namespace mlir
-
-namespace mlird {
+namespace mlird::abi {
 namespace {
 
 using llvm::LogicalResult;
@@ -39,14 +34,11 @@ auto Watched(Activity activity, mlir::Operation* op, Call call) {
   return result;
 }
 
-bool StandsInForStock() {
-  const Child* child = CurrentWatch().child;
-  return child == nullptr || child->request().streams().stock();
-}
-
 Buffer Opened(Buffer file, std::string* error) {
   if (Child* child = CurrentWatch().child) child->flight_record().at_work = 1;
-  if (file != nullptr && !StandsInForStock()) file = TidyInputText(std::move(file), error);
+  for (Intervention* intervention : CurrentWatch().interventions) {
+    if (file != nullptr) intervention->ChangeInput(file, error);
+  }
   if (file == nullptr) return nullptr;
   for (const auto& probe : CurrentWatch().probes) probe->FileOpened(*file);
   return file;
@@ -78,107 +70,72 @@ class InstrumentedMark : public mlir::PassInstrumentation {
 
 }  // namespace
 
-// mlir::openInputFile, in its two forms.
-Buffer RealOpenInput(llvm::StringRef name, std::string* error) MLIRD_REAL(
-    "_ZN4mlir13openInputFileEN4llvm9StringRefEPNSt7__cxx1112basic_stringIcSt11char_"
-    "traitsIcESaIcEEE");
-Buffer WrapOpenInput(llvm::StringRef name, std::string* error) MLIRD_WRAP(
-    "_ZN4mlir13openInputFileEN4llvm9StringRefEPNSt7__cxx1112basic_stringIcSt11char_"
-    "traitsIcESaIcEEE");
-Buffer WrapOpenInput(llvm::StringRef name, std::string* error) {
+MLIRD_MLIR_SEAM(Buffer, OpenInput, (llvm::StringRef name, std::string* error),
+                "_ZN4mlir13openInputFileEN4llvm9StringRefEPNSt7__cxx1112basic_stringIcSt11char_"
+                "traitsIcESaIcEEE") {
   return Opened(RealOpenInput(name, error), error);
 }
+MLIRD_CHECK_SEAM(OpenInput, &mlir::openInputFile);
 
-Buffer RealOpenAligned(llvm::StringRef name, llvm::Align alignment, std::string* error) MLIRD_REAL(
-    "_ZN4mlir13openInputFileEN4llvm9StringRefENS0_5AlignEPNSt7__cxx1112basic_stringIcSt11char_"
-    "traitsIcESaIcEEE");
-Buffer WrapOpenAligned(llvm::StringRef name, llvm::Align alignment, std::string* error) MLIRD_WRAP(
-    "_ZN4mlir13openInputFileEN4llvm9StringRefENS0_5AlignEPNSt7__cxx1112basic_stringIcSt11char_"
-    "traitsIcESaIcEEE");
-Buffer WrapOpenAligned(llvm::StringRef name, llvm::Align alignment, std::string* error) {
-  return Opened(RealOpenAligned(name, alignment, error), error);
+MLIRD_MLIR_SEAM(Buffer, OpenAligned, (llvm::StringRef name, llvm::Align align, std::string* error),
+                "_ZN4mlir13openInputFileEN4llvm9StringRefENS0_5AlignEPNSt7__cxx1112basic_"
+                "stringIcSt11char_traitsIcESaIcEEE") {
+  return Opened(RealOpenAligned(name, align, error), error);
 }
+MLIRD_CHECK_SEAM(OpenAligned, &mlir::openInputFile);
 
 // The constructor of the handler with which the drivers print diagnostics.
 using ShouldShow = mlir::SourceMgrDiagnosticHandler::ShouldShowLocFn;
-void RealMakeHandler(void* self, llvm::SourceMgr& sources, mlir::MLIRContext* context,
-                     ShouldShow&& filter)
-    MLIRD_REAL(
-        "_ZN4mlir26SourceMgrDiagnosticHandlerC1ERN4llvm9SourceMgrEPNS_11MLIRContextEONS1_15unique_"
-        "functionIFbNS_8LocationEEEE");
-void WrapMakeHandler(void* self, llvm::SourceMgr& sources, mlir::MLIRContext* context,
-                     ShouldShow&& filter)
-    MLIRD_WRAP(
-        "_ZN4mlir26SourceMgrDiagnosticHandlerC1ERN4llvm9SourceMgrEPNS_11MLIRContextEONS1_15unique_"
-        "functionIFbNS_8LocationEEEE");
-void WrapMakeHandler(void* self, llvm::SourceMgr& sources, mlir::MLIRContext* context,
-                     ShouldShow&& filter) {
-  if (StandsInForStock() || filter) {
-    RealMakeHandler(self, sources, context, std::move(filter));
-  } else {
-    static_assert(sizeof(StructuredDiagnosticHandler) == sizeof(mlir::SourceMgrDiagnosticHandler));
-    new (self) StructuredDiagnosticHandler(sources, context);
+MLIRD_MLIR_SEAM(
+    void, MakeHandler,
+    (void* self, llvm::SourceMgr& sources, mlir::MLIRContext* context, ShouldShow&& filter),
+    "_ZN4mlir26SourceMgrDiagnosticHandlerC1ERN4llvm9SourceMgrEPNS_11MLIRContextEONS1_"
+    "15unique_functionIFbNS_8LocationEEEE") {
+  for (Intervention* intervention : CurrentWatch().interventions) {
+    if (!filter && intervention->ReplacesHandler(self, sources, context)) return;
   }
+  RealMakeHandler(self, sources, context, std::move(filter));
 }
 
-// mlir::parseSourceFile, in the form that the drivers call.
-LogicalResult RealParse(const std::shared_ptr<llvm::SourceMgr>& sources, mlir::Block* block,
-                        const mlir::ParserConfig& config, mlir::LocationAttr* location)
-    MLIRD_REAL(
-        "_ZN4mlir15parseSourceFileERKSt10shared_ptrIN4llvm9SourceMgrEEPNS_5BlockERKNS_"
-        "12ParserConfigEPNS_12LocationAttrE");
-LogicalResult WrapParse(const std::shared_ptr<llvm::SourceMgr>& sources, mlir::Block* block,
-                        const mlir::ParserConfig& config, mlir::LocationAttr* location)
-    MLIRD_WRAP(
-        "_ZN4mlir15parseSourceFileERKSt10shared_ptrIN4llvm9SourceMgrEEPNS_5BlockERKNS_"
-        "12ParserConfigEPNS_12LocationAttrE");
-LogicalResult WrapParse(const std::shared_ptr<llvm::SourceMgr>& sources, mlir::Block* block,
-                        const mlir::ParserConfig& config, mlir::LocationAttr* location) {
+MLIRD_MLIR_SEAM(LogicalResult, Parse,
+                (const std::shared_ptr<llvm::SourceMgr>& sources, mlir::Block* block,
+                 const mlir::ParserConfig& config, mlir::LocationAttr* location),
+                "_ZN4mlir15parseSourceFileERKSt10shared_ptrIN4llvm9SourceMgrEEPNS_5BlockERKNS_"
+                "12ParserConfigEPNS_12LocationAttrE") {
   return Watched(Activity::kParse, nullptr,
                  [&] { return RealParse(sources, block, config, location); });
 }
+MLIRD_CHECK_SEAM(Parse, &mlir::parseSourceFile);
 
-LogicalResult RealVerify(mlir::Operation* op, bool recursively)
-    MLIRD_REAL("_ZN4mlir6verifyEPNS_9OperationEb");
-LogicalResult WrapVerify(mlir::Operation* op, bool recursively)
-    MLIRD_WRAP("_ZN4mlir6verifyEPNS_9OperationEb");
-LogicalResult WrapVerify(mlir::Operation* op, bool recursively) {
+MLIRD_MLIR_SEAM(LogicalResult, Verify, (mlir::Operation* op, bool recursively),
+                "_ZN4mlir6verifyEPNS_9OperationEb") {
   const auto verify = [&] { return RealVerify(op, recursively); };
   return Watched(Activity::kVerify, op, [&] {
-    for (const auto& probe : llvm::reverse(CurrentWatch().probes)) {
-      if (probe->TakesOverVerifying(op, recursively, verify)) return llvm::success();
+    for (Intervention* intervention : llvm::reverse(CurrentWatch().interventions)) {
+      if (intervention->TakesOverVerifying(op, recursively, verify)) return llvm::success();
     }
     return verify();
   });
 }
+MLIRD_CHECK_SEAM(Verify, &mlir::verify);
 
-bool RealHasThreads(mlir::MLIRContext& context)
-    MLIRD_REAL("_ZN4mlir11MLIRContext23isMultithreadingEnabledEv");
-bool WrapHasThreads(mlir::MLIRContext& context)
-    MLIRD_WRAP("_ZN4mlir11MLIRContext23isMultithreadingEnabledEv");
-bool WrapHasThreads(mlir::MLIRContext& context) {
-  return !IsVerifyingCopy() && RealHasThreads(context);
+MLIRD_MLIR_SEAM(bool, HasThreads, (mlir::MLIRContext& context),
+                "_ZN4mlir11MLIRContext23isMultithreadingEnabledEv") {
+  return !CurrentWatch().is_without_threads && RealHasThreads(context);
 }
+MLIRD_CHECK_SEAM(HasThreads, &mlir::MLIRContext::isMultithreadingEnabled);
 
-std::unique_ptr<llvm::Module> RealTranslate(mlir::Operation* op, llvm::LLVMContext& context,
-                                            llvm::StringRef name, bool unverified)
-    MLIRD_REAL(
-        "_ZN4mlir23translateModuleToLLVMIREPNS_9OperationERN4llvm11LLVMContextENS2_9StringRefEb");
-std::unique_ptr<llvm::Module> WrapTranslate(mlir::Operation* op, llvm::LLVMContext& context,
-                                            llvm::StringRef name, bool unverified)
-    MLIRD_WRAP(
-        "_ZN4mlir23translateModuleToLLVMIREPNS_9OperationERN4llvm11LLVMContextENS2_9StringRefEb");
-std::unique_ptr<llvm::Module> WrapTranslate(mlir::Operation* op, llvm::LLVMContext& context,
-                                            llvm::StringRef name, bool unverified) {
+MLIRD_MLIR_SEAM(
+    std::unique_ptr<llvm::Module>, Translate,
+    (mlir::Operation* op, llvm::LLVMContext& context, llvm::StringRef name, bool unverified),
+    "_ZN4mlir23translateModuleToLLVMIREPNS_9OperationERN4llvm11LLVMContextENS2_9StringRefEb") {
   return Watched(Activity::kTranslate, op,
                  [&] { return RealTranslate(op, context, name, unverified); });
 }
+MLIRD_CHECK_SEAM(Translate, &mlir::translateModuleToLLVMIR);
 
-LogicalResult RealRun(mlir::PassManager& manager, mlir::Operation* op)
-    MLIRD_REAL("_ZN4mlir11PassManager3runEPNS_9OperationE");
-LogicalResult WrapRun(mlir::PassManager& manager, mlir::Operation* op)
-    MLIRD_WRAP("_ZN4mlir11PassManager3runEPNS_9OperationE");
-LogicalResult WrapRun(mlir::PassManager& manager, mlir::Operation* op) {
+MLIRD_MLIR_SEAM(LogicalResult, Run, (mlir::PassManager& manager, mlir::Operation* op),
+                "_ZN4mlir11PassManager3runEPNS_9OperationE") {
   const auto& probes = CurrentWatch().probes;
   if (probes.empty()) return RealRun(manager, op);
 
@@ -189,43 +146,13 @@ LogicalResult WrapRun(mlir::PassManager& manager, mlir::Operation* op) {
   }
   for (const auto& probe : probes) probe->PipelineStarting(manager, op, outermost);
   LogicalResult result = RealRun(manager, op);
-  for (const auto& probe : probes) result = probe->PipelineFinished(manager, op, outermost, result);
+  for (const auto& probe : probes) probe->PipelineFinished(manager, op, outermost, result);
+  for (Intervention* intervention : CurrentWatch().interventions) {
+    if (outermost) result = intervention->AfterPipeline(op, result);
+  }
   --running;
   return result;
 }
+MLIRD_CHECK_SEAM(Run, &mlir::PassManager::run);
 
-using CanApply = decltype(PatternCall::can_apply);
-using OnFailure = decltype(PatternCall::on_failure);
-using OnSuccess = decltype(PatternCall::on_success);
-LogicalResult RealMatch(mlir::PatternApplicator& applicator, mlir::Operation* op,
-                        mlir::PatternRewriter& rewriter, CanApply can_apply, OnFailure on_failure,
-                        OnSuccess on_success)
-    MLIRD_REAL(
-        "_ZN4mlir17PatternApplicator15matchAndRewriteEPNS_9OperationERNS_"
-        "15PatternRewriterEN4llvm12function_refIFbRKNS_7PatternEEEENS6_IFvS9_EEENS6_IFNS5_"
-        "13LogicalResultES9_EEE");
-LogicalResult WrapMatch(mlir::PatternApplicator& applicator, mlir::Operation* op,
-                        mlir::PatternRewriter& rewriter, CanApply can_apply, OnFailure on_failure,
-                        OnSuccess on_success)
-    MLIRD_WRAP(
-        "_ZN4mlir17PatternApplicator15matchAndRewriteEPNS_9OperationERNS_"
-        "15PatternRewriterEN4llvm12function_refIFbRKNS_7PatternEEEENS6_IFvS9_EEENS6_IFNS5_"
-        "13LogicalResultES9_EEE");
-
-static LogicalResult MatchThrough(llvm::ArrayRef<Probe*> watchers, const PatternCall& call) {
-  if (watchers.empty()) {
-    return RealMatch(call.applicator, call.op, call.rewriter, call.can_apply, call.on_failure,
-                     call.on_success);
-  }
-  return watchers.front()->MatchAndRewrite(
-      call, [&](const PatternCall& next) { return MatchThrough(watchers.drop_front(), next); });
-}
-
-LogicalResult WrapMatch(mlir::PatternApplicator& applicator, mlir::Operation* op,
-                        mlir::PatternRewriter& rewriter, CanApply can_apply, OnFailure on_failure,
-                        OnSuccess on_success) {
-  return MatchThrough(CurrentWatch().pattern_watchers,
-                      {applicator, op, rewriter, can_apply, on_failure, on_success});
-}
-
-}  // namespace mlird
+}  // namespace mlird::abi

@@ -1,123 +1,82 @@
-// Turns an mlir-opt into a worker. It forks where its main has registered its dialects and passes,
-// and is about to read its command line. The parent keeps no MLIRContext: with dialects loaded
-// ahead, some passes give other results, and a pass's missing dependent dialect would be hidden.
+// The seams behind start.h. A worker that greets the server has proved one of them.
 
-#include <dlfcn.h>
-
-#include "lib/base/seam.h"
 #include "llvm/Support/CommandLine.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
-#include "worker/driver/serve.h"
 #include "worker/mlir_abi/hooks.h"
-#include "worker/runtime/imports.h"
-#include "worker/runtime/zygote.h"
+#include "worker/mlir_abi/seam.h"
+#include "worker/mlir_abi/start.h"
 
-namespace mlird {
+namespace mlird::abi {
 namespace {
 
 using Registry = mlir::DialectRegistry;
 
-bool is_worker = false;
-// Of a main that reads its command line itself.
 Registry* seen_registry = nullptr;
 
-bool IsParent() { return is_worker && CurrentWatch().child == nullptr; }
+bool IsParent() { return start_hooks.await_command != nullptr; }
 
-// Before the options are registered, so that a plugin's passes get flags too.
 void NoteRegistry(Registry& registry) {
+  if (IsParent()) start_hooks.registered(seen_registry = &registry);
+}
+
+template <typename Words>
+void TakeJobsCommand(int& argc, Words& argv) {
   if (!IsParent()) return;
-  seen_registry = &registry;
-  LoadToolchain(&registry);
+  std::vector<char*>& words = std::exchange(start_hooks, {}).await_command(seen_registry);
+  argc = static_cast<int>(words.size() - 1);
+  argv = words.data();
 }
 
 }  // namespace
 
-int RealMain(int argc, char** argv, char** environment) MLIRD_REAL("main");
-int WrapMain(int argc, char** argv, char** environment) MLIRD_WRAP("main");
-int WrapMain(int argc, char** argv, char** environment) {
-  is_worker = IsStartedAsWorker();
-  if (is_worker) RedirectImports();
-  const int exit_code = RealMain(argc, argv, environment);
-  if (Child* child = CurrentWatch().child) EndJob(*child, exit_code);
-  return exit_code;
-}
-
-void* RealLoad(const char* path, int flags) MLIRD_REAL("dlopen");
-void* WrapLoad(const char* path, int flags) MLIRD_WRAP("dlopen");
-void* WrapLoad(const char* path, int flags) {
-  void* library = RealLoad(path, flags);
-  if (is_worker && library != nullptr) RedirectImports();
-  return library;
-}
-
 // The usual main ends in this call.
-llvm::LogicalResult RealOptMain(int argc, char** argv, llvm::StringRef title, Registry& registry)
-    MLIRD_REAL("_ZN4mlir11MlirOptMainEiPPcN4llvm9StringRefERNS_15DialectRegistryE");
-llvm::LogicalResult WrapOptMain(int argc, char** argv, llvm::StringRef title, Registry& registry)
-    MLIRD_WRAP("_ZN4mlir11MlirOptMainEiPPcN4llvm9StringRefERNS_15DialectRegistryE");
-llvm::LogicalResult WrapOptMain(int argc, char** argv, llvm::StringRef title, Registry& registry) {
+MLIRD_MLIR_SEAM(llvm::LogicalResult, OptMain,
+                (int argc, char** argv, llvm::StringRef title, Registry& registry),
+                "_ZN4mlir11MlirOptMainEiPPcN4llvm9StringRefERNS_15DialectRegistryE") {
   if (!IsParent()) return RealOptMain(argc, argv, title, registry);
   NoteRegistry(registry);
   const std::string help_header = mlir::registerCLIOptions(title, registry);
-  ServeJobs({.registry = &registry}, [&](int count, char** words) {
-    const auto [input, output] = mlir::parseCLIOptions(count, words, help_header);
-    return mlir::MlirOptMain(count, words, input, output, registry);
-  });
+  TakeJobsCommand(argc, argv);
+  const auto [input, output] = mlir::parseCLIOptions(argc, argv, help_header);
+  const llvm::LogicalResult result = mlir::MlirOptMain(argc, argv, input, output, registry);
+  EndJob(*CurrentWatch().child, result.failed() ? 1 : 0);
 }
+MLIRD_CHECK_SEAM(OptMain, &mlir::MlirOptMain);
 
 // Any other main gives its dialects to one of the next three, and comes to the last. There the
 // child takes the job's command line, and goes on with that main.
 using FileNames = std::pair<std::string, std::string>;
-FileNames RealRegisterAndParse(int argc, char** argv, llvm::StringRef title, Registry& registry)
-    MLIRD_REAL(
-        "_ZN4mlir26registerAndParseCLIOptionsB5cxx11EiPPcN4llvm9StringRefERNS_15DialectRegistryE");
-FileNames WrapRegisterAndParse(int argc, char** argv, llvm::StringRef title, Registry& registry)
-    MLIRD_WRAP(
-        "_ZN4mlir26registerAndParseCLIOptionsB5cxx11EiPPcN4llvm9StringRefERNS_15DialectRegistryE");
-FileNames WrapRegisterAndParse(int argc, char** argv, llvm::StringRef title, Registry& registry) {
+MLIRD_MLIR_SEAM(
+    FileNames, RegisterAndParse, (int argc, char** argv, llvm::StringRef title, Registry& registry),
+    "_ZN4mlir26registerAndParseCLIOptionsB5cxx11EiPPcN4llvm9StringRefERNS_15DialectRegistryE") {
   NoteRegistry(registry);
   return RealRegisterAndParse(argc, argv, title, registry);
 }
+MLIRD_CHECK_SEAM(RegisterAndParse, &mlir::registerAndParseCLIOptions);
 
-std::string RealRegister(llvm::StringRef title, Registry& registry)
-    MLIRD_REAL("_ZN4mlir18registerCLIOptionsB5cxx11EN4llvm9StringRefERNS_15DialectRegistryE");
-std::string WrapRegister(llvm::StringRef title, Registry& registry)
-    MLIRD_WRAP("_ZN4mlir18registerCLIOptionsB5cxx11EN4llvm9StringRefERNS_15DialectRegistryE");
-std::string WrapRegister(llvm::StringRef title, Registry& registry) {
+MLIRD_MLIR_SEAM(std::string, Register, (llvm::StringRef title, Registry& registry),
+                "_ZN4mlir18registerCLIOptionsB5cxx11EN4llvm9StringRefERNS_15DialectRegistryE") {
   NoteRegistry(registry);
   return RealRegister(title, registry);
 }
+MLIRD_CHECK_SEAM(Register, &mlir::registerCLIOptions);
 
-void RealRegisterConfig(Registry& registry)
-    MLIRD_REAL("_ZN4mlir17MlirOptMainConfig17registerCLOptionsERNS_15DialectRegistryE");
-void WrapRegisterConfig(Registry& registry)
-    MLIRD_WRAP("_ZN4mlir17MlirOptMainConfig17registerCLOptionsERNS_15DialectRegistryE");
-void WrapRegisterConfig(Registry& registry) {
+MLIRD_MLIR_SEAM(void, RegisterConfig, (Registry& registry),
+                "_ZN4mlir17MlirOptMainConfig17registerCLOptionsERNS_15DialectRegistryE") {
   NoteRegistry(registry);
   RealRegisterConfig(registry);
 }
+MLIRD_CHECK_SEAM(RegisterConfig, &mlir::MlirOptMainConfig::registerCLOptions);
 
-bool RealParseOptions(int argc, const char* const* argv, llvm::StringRef overview,
-                      llvm::raw_ostream* errors, llvm::vfs::FileSystem* files, const char* variable,
-                      bool double_dash)
-    MLIRD_REAL(
-        "_ZN4llvm2cl23ParseCommandLineOptionsEiPKPKcNS_9StringRefEPNS_11raw_ostreamEPNS_"
-        "3vfs10FileSystemES2_b");
-bool WrapParseOptions(int argc, const char* const* argv, llvm::StringRef overview,
-                      llvm::raw_ostream* errors, llvm::vfs::FileSystem* files, const char* variable,
-                      bool double_dash)
-    MLIRD_WRAP(
-        "_ZN4llvm2cl23ParseCommandLineOptionsEiPKPKcNS_9StringRefEPNS_11raw_ostreamEPNS_"
-        "3vfs10FileSystemES2_b");
-bool WrapParseOptions(int argc, const char* const* argv, llvm::StringRef overview,
-                      llvm::raw_ostream* errors, llvm::vfs::FileSystem* files, const char* variable,
-                      bool double_dash) {
-  if (IsParent()) {
-    const std::vector<char*>& words = AwaitCommand({.registry = seen_registry});
-    argc = static_cast<int>(words.size() - 1);
-    argv = words.data();
-  }
+MLIRD_MLIR_SEAM(
+    bool, ParseOptions,
+    (int argc, const char* const* argv, llvm::StringRef overview, llvm::raw_ostream* errors,
+     llvm::vfs::FileSystem* files, const char* variable, bool double_dash),
+    "_ZN4llvm2cl23ParseCommandLineOptionsEiPKPKcNS_9StringRefEPNS_11raw_ostreamEPNS_"
+    "3vfs10FileSystemES2_b") {
+  TakeJobsCommand(argc, argv);
   return RealParseOptions(argc, argv, overview, errors, files, variable, double_dash);
 }
+MLIRD_CHECK_SEAM(ParseOptions, &llvm::cl::ParseCommandLineOptions);
 
-}  // namespace mlird
+}  // namespace mlird::abi

@@ -35,7 +35,7 @@ void LoadPlugins(const google::protobuf::RepeatedPtrField<std::string>& paths) {
 
 }  // namespace
 
-char** MlirdAwaitHostedJob(int* argc) {
+char** MlirdAwaitJob(int* argc) {
   const v1::Toolchain toolchain = ReceiveToolchain();
   const bool had_shared_mlir = HasSharedMlir();
   LoadPlugins(toolchain.dialect_plugins());
@@ -62,7 +62,7 @@ char** MlirdAwaitHostedJob(int* argc) {
   return (new std::vector(CStrings(words)))->data();
 }
 
-void MlirdFinishHostedJob(int exit_code) {
+void MlirdFinishJob(int exit_code) {
   if (child != nullptr) child->Finish(exit_code);
 }
 

@@ -19,9 +19,7 @@ void CopyStandardInput(Child& open_job) {
   child = &open_job;
 }
 
-ssize_t RealRead(int fd, void* buffer, size_t size) MLIRD_REAL("read");
-ssize_t WrapRead(int fd, void* buffer, size_t size) MLIRD_WRAP("read");
-ssize_t WrapRead(int fd, void* buffer, size_t size) {
+MLIRD_SEAM(ssize_t, Read, (int fd, void* buffer, size_t size), "read") {
   const ssize_t count = RealRead(fd, buffer, size);
   if (fd != STDIN_FILENO || child == nullptr || count < 0 || size == 0) return count;
   input->append(static_cast<const char*>(buffer), count);

@@ -17,7 +17,7 @@ namespace mlird {
 namespace {
 
 MainFunction program_main = nullptr;
-decltype(&MlirdFinishHostedJob) finish = nullptr;
+decltype(&MlirdFinishJob) finish = nullptr;
 
 void AtExit(int exit_code, void* /*argument*/) {
   if (finish != nullptr) finish(exit_code);
@@ -25,14 +25,13 @@ void AtExit(int exit_code, void* /*argument*/) {
 
 int ServeInPlaceOfMain(int /*argc*/, char** /*argv*/, char** /*environment*/) {
   close(kPreloadDescriptor);
-  void* host = dlopen(getenv(kHostVariable), RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
-  if (host == nullptr) {
+  void* library = dlopen(getenv(kForkServerVariable), RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+  if (library == nullptr) {
     fprintf(stderr, "%s\n", dlerror());
     return EXIT_FAILURE;
   }
-  finish = reinterpret_cast<decltype(finish)>(dlsym(host, "MlirdFinishHostedJob"));
-  const auto await =
-      reinterpret_cast<decltype(&MlirdAwaitHostedJob)>(dlsym(host, "MlirdAwaitHostedJob"));
+  finish = reinterpret_cast<decltype(finish)>(dlsym(library, "MlirdFinishJob"));
+  const auto await = reinterpret_cast<decltype(&MlirdAwaitJob)>(dlsym(library, "MlirdAwaitJob"));
   int count = 0;
   char** words = await(&count);
   [[clang::musttail]] return program_main(count, words, environ);

@@ -1,3 +1,2 @@
-mlird_library(probes ALWAYS_LINK DEPENDS
-  mlird::report mlird::runtime deps::mlir_headers deps::zstd deps::xxhash)
-mlird_wrap_seams(mlird_probes)
+mlird_library(probes DEPENDS
+  mlird::mlir_abi mlird::report deps::mlir_headers deps::zstd deps::xxhash)

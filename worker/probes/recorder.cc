@@ -15,6 +15,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlird/internal/replay.pb.h"
 #include "worker/mlir_abi/hooks.h"
+#include "worker/mlir_abi/pass_internals.h"
 #include "worker/runtime/child.h"
 #include "worker/runtime/fault_handlers.h"
 
@@ -99,7 +100,7 @@ class Steps {
     notes.pass.store(&pass, std::memory_order_relaxed);
     step.position = thread_state.position;
     llvm::StringRef name = pass.getArgument();
-    if (name.empty() && !pass.getName().ends_with("OpToOpPassAdaptor")) name = pass.getName();
+    if (name.empty() && !IsAdaptor(pass)) name = pass.getName();
     step.pass.Set(name);
     if (std::exchange(notes.op, &op) == &op && step.position > 0) return;
 
@@ -230,14 +231,13 @@ class Recorder : public Probe {
     thread_state.position = 0;
   }
 
-  llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* /*op*/,
-                                       bool outermost, llvm::LogicalResult result) override {
+  void PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* /*op*/, bool outermost,
+                        llvm::LogicalResult /*result*/) override {
     steps_.End();
     if (outermost && !steps_.IsFrozen()) {
       const bool generates_code = child_.request().emit() >= v1::EMIT_LLVM;
       record_.phase = generates_code ? StepKind::kTranslate : StepKind::kPrint;
     }
-    return result;
   }
 
   bool WatchesPatterns() const override { return true; }
@@ -295,11 +295,11 @@ class Recorder : public Probe {
 // Set in a worker's own environment, this is for measuring what the recorder costs.
 const bool kIsSwitchedOff = getenv("MLIRD_NO_RECORDER") != nullptr;
 
-// Before all others, so that what they do within a pass counts as part of it.
-const ProbeRegistration kRegistration(-100, [](Child& child) -> std::unique_ptr<Probe> {
+}  // namespace
+
+std::unique_ptr<Probe> CreateRecorder(Child& child) {
   if (kIsSwitchedOff) return nullptr;
   return std::make_unique<Recorder>(child);
-});
+}
 
-}  // namespace
 }  // namespace mlird

@@ -106,10 +106,9 @@ class ReplayProbe : public Probe {
     if (request_.at_start()) ReportAndStop(Take(op));
   }
 
-  llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op,
-                                       bool outermost, llvm::LogicalResult result) override {
+  void PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op, bool outermost,
+                        llvm::LogicalResult /*result*/) override {
     if (outermost && request_.at_end() && record_.part == request_.part()) ReportAndStop(Take(op));
-    return result;
   }
 
  private:
@@ -197,15 +196,15 @@ class ReplayProbe : public Probe {
   mlir::PassManager* outermost_ = nullptr;
 };
 
-// Right after the recorder, whose steps it reads.
-const ProbeRegistration kRegistration(-90, [](Child& child) -> std::unique_ptr<Probe> {
+}  // namespace
+
+std::unique_ptr<Probe> CreateReplayProbe(Child& child) {
   for (const google::protobuf::Any& probe : child.request().probes()) {
     if (internal::ReplayRequest request; probe.UnpackTo(&request)) {
       return std::make_unique<ReplayProbe>(child, std::move(request));
     }
   }
   return nullptr;
-});
+}
 
-}  // namespace
 }  // namespace mlird

@@ -26,12 +26,10 @@ void* RunWatchedThread(void* argument) {
 
 }  // namespace
 
-int RealCreateThread(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
-                     void* argument) MLIRD_REAL("pthread_create");
-int WrapCreateThread(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
-                     void* argument) MLIRD_WRAP("pthread_create");
-int WrapCreateThread(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
-                     void* argument) {
+MLIRD_SEAM(
+    int, CreateThread,
+    (pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*), void* argument),
+    "pthread_create") {
   ThreadStart* start = std::make_unique_for_overwrite<ThreadStart>().release();
   start->function = function;
   start->argument = argument;
@@ -40,11 +38,9 @@ int WrapCreateThread(pthread_t* thread, const pthread_attr_t* attributes, void* 
   return error;
 }
 
-[[noreturn]] void RealAssertFail(const char* condition, const char* file, unsigned line,
-                                 const char* function) MLIRD_REAL("__assert_fail");
-[[noreturn]] void WrapAssertFail(const char* condition, const char* file, unsigned line,
-                                 const char* function) MLIRD_WRAP("__assert_fail");
-void WrapAssertFail(const char* condition, const char* file, unsigned line, const char* function) {
+MLIRD_SEAM(void, AssertFail,
+           (const char* condition, const char* file, unsigned line, const char* function),
+           "__assert_fail") {
   RecordFailure(Failure::kAssertion, {condition, ", in ", file});
   RealAssertFail(condition, file, line, function);
 }

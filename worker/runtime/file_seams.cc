@@ -48,33 +48,24 @@ void PretendTerminals(bool output, bool error) {
   pretend_terminal[STDERR_FILENO] = error;
 }
 
-int RealOpen(const char* path, int flags, ...) MLIRD_REAL("open");
-int WrapOpen(const char* path, int flags, mode_t mode) MLIRD_WRAP("open");
-int WrapOpen(const char* path, int flags, mode_t mode) {
+MLIRD_SEAM(int, Open, (const char* path, int flags, mode_t mode), "open") {
   return files ? files->Open(path, flags) : RealOpen(path, flags, mode);
 }
 
-int RealClose(int fd) MLIRD_REAL("close");
-int WrapClose(int fd) MLIRD_WRAP("close");
-int WrapClose(int fd) {
+MLIRD_SEAM(int, Close, (int fd), "close") {
   if (files) files->BeforeClose(fd);
   return RealClose(fd);
 }
 
-int RealStat(const char* path, struct stat* info) MLIRD_REAL("stat");
-int WrapStat(const char* path, struct stat* info) MLIRD_WRAP("stat");
-int WrapStat(const char* path, struct stat* info) {
+MLIRD_SEAM(int, Stat, (const char* path, struct stat* info), "stat") {
   return files ? files->Stat(path, info) : RealStat(path, info);
 }
 
-int RealLstat(const char* path, struct stat* info) MLIRD_REAL("lstat");
-int WrapLstat(const char* path, struct stat* info) MLIRD_WRAP("lstat");
-int WrapLstat(const char* path, struct stat* info) {
+MLIRD_SEAM(int, Lstat, (const char* path, struct stat* info), "lstat") {
   return files ? files->Stat(path, info) : RealLstat(path, info);
 }
 
-int WrapFstat(int fd, struct stat* info) MLIRD_WRAP("fstat");
-int WrapFstat(int fd, struct stat* info) {
+MLIRD_SEAM(int, Fstat, (int fd, struct stat* info), "fstat") {
   // The C library would use fstatat, which takes a path and so is denied.
   const int result = static_cast<int>(syscall(SYS_fstat, fd, info));
   if (result == 0 && IsPretendTerminal(fd)) info->st_mode = S_IFCHR | 0620;
@@ -82,20 +73,17 @@ int WrapFstat(int fd, struct stat* info) {
 }
 
 // Programs that were built for an older C library.
-int WrapOldStat(int version, const char* path, struct stat* info) MLIRD_WRAP("__xstat");
-int WrapOldStat(int /*version*/, const char* path, struct stat* info) {
+MLIRD_SEAM(int, OldStat, (int /*version*/, const char* path, struct stat* info), "__xstat") {
   return WrapStat(path, info);
 }
-int WrapOldLstat(int version, const char* path, struct stat* info) MLIRD_WRAP("__lxstat");
-int WrapOldLstat(int /*version*/, const char* path, struct stat* info) {
+MLIRD_SEAM(int, OldLstat, (int /*version*/, const char* path, struct stat* info), "__lxstat") {
   return WrapLstat(path, info);
 }
-int WrapOldFstat(int version, int fd, struct stat* info) MLIRD_WRAP("__fxstat");
-int WrapOldFstat(int /*version*/, int fd, struct stat* info) { return WrapFstat(fd, info); }
+MLIRD_SEAM(int, OldFstat, (int /*version*/, int fd, struct stat* info), "__fxstat") {
+  return WrapFstat(fd, info);
+}
 
-FILE* RealFopen(const char* path, const char* mode) MLIRD_REAL("fopen");
-FILE* WrapFopen(const char* path, const char* mode) MLIRD_WRAP("fopen");
-FILE* WrapFopen(const char* path, const char* mode) {
+MLIRD_SEAM(FILE*, Fopen, (const char* path, const char* mode), "fopen") {
   if (!files) return RealFopen(path, mode);
   const bool only_reads = *mode == 'r' && strchr(mode, '+') == nullptr;
   const int fd =
@@ -104,23 +92,16 @@ FILE* WrapFopen(const char* path, const char* mode) {
   return fd < 0 ? nullptr : fdopen(fd, only_reads ? "r" : "r+");
 }
 
-FILE* WrapFopen64(const char* path, const char* mode) MLIRD_WRAP("fopen64");
-FILE* WrapFopen64(const char* path, const char* mode) { return WrapFopen(path, mode); }
+MLIRD_SEAM(FILE*, Fopen64, (const char* path, const char* mode), "fopen64") { return WrapFopen(path, mode); }
 
-int RealFclose(FILE* stream) MLIRD_REAL("fclose");
-int WrapFclose(FILE* stream) MLIRD_WRAP("fclose");
-int WrapFclose(FILE* stream) {
+MLIRD_SEAM(int, Fclose, (FILE* stream), "fclose") {
   if (files && fflush(stream) == 0) files->BeforeClose(fileno(stream));
   return RealFclose(stream);
 }
 
-int RealIsatty(int fd) MLIRD_REAL("isatty");
-int WrapIsatty(int fd) MLIRD_WRAP("isatty");
-int WrapIsatty(int fd) { return IsPretendTerminal(fd) ? 1 : RealIsatty(fd); }
+MLIRD_SEAM(int, Isatty, (int fd), "isatty") { return IsPretendTerminal(fd) ? 1 : RealIsatty(fd); }
 
-int RealAccess(const char* path, int mode) MLIRD_REAL("access");
-int WrapAccess(const char* path, int mode) MLIRD_WRAP("access");
-int WrapAccess(const char* path, int mode) {
+MLIRD_SEAM(int, Access, (const char* path, int mode), "access") {
   if (!files) return RealAccess(path, mode);
   if (mode & X_OK) {
     errno = EACCES;
@@ -130,31 +111,23 @@ int WrapAccess(const char* path, int mode) {
   return files->Stat(path, &info);
 }
 
-int RealMkdir(const char* path, mode_t mode) MLIRD_REAL("mkdir");
-int WrapMkdir(const char* path, mode_t mode) MLIRD_WRAP("mkdir");
-int WrapMkdir(const char* path, mode_t mode) {
+MLIRD_SEAM(int, Mkdir, (const char* path, mode_t mode), "mkdir") {
   return files ? files->MakeFolder(path) : RealMkdir(path, mode);
 }
 
-int RealRemove(const char* path) MLIRD_REAL("remove");
-int WrapRemove(const char* path) MLIRD_WRAP("remove");
-int WrapRemove(const char* path) { return files ? files->Remove(path) : RealRemove(path); }
+MLIRD_SEAM(int, Remove, (const char* path), "remove") {
+  return files ? files->Remove(path) : RealRemove(path);
+}
 
-int RealRename(const char* from, const char* to) MLIRD_REAL("rename");
-int WrapRename(const char* from, const char* to) MLIRD_WRAP("rename");
-int WrapRename(const char* from, const char* to) {
+MLIRD_SEAM(int, Rename, (const char* from, const char* to), "rename") {
   return files ? files->Rename(from, to) : RealRename(from, to);
 }
 
-char* RealGetcwd(char* buffer, size_t size) MLIRD_REAL("getcwd");
-char* WrapGetcwd(char* buffer, size_t size) MLIRD_WRAP("getcwd");
-char* WrapGetcwd(char* buffer, size_t size) {
+MLIRD_SEAM(char*, Getcwd, (char* buffer, size_t size), "getcwd") {
   return files ? CopyPath(files->working_directory(), buffer, size) : RealGetcwd(buffer, size);
 }
 
-char* RealRealpath(const char* path, char* buffer) MLIRD_REAL("realpath");
-char* WrapRealpath(const char* path, char* buffer) MLIRD_WRAP("realpath");
-char* WrapRealpath(const char* path, char* buffer) {
+MLIRD_SEAM(char*, Realpath, (const char* path, char* buffer), "realpath") {
   if (!files) return RealRealpath(path, buffer);
   struct stat info = {};
   if (files->Stat(path, &info) != 0) return nullptr;
@@ -162,23 +135,19 @@ char* WrapRealpath(const char* path, char* buffer) {
 }
 
 // What _FORTIFY_SOURCE makes of it, for a buffer of PATH_MAX bytes.
-char* WrapCheckedRealpath(const char* path, char* buffer, size_t size) MLIRD_WRAP("__realpath_chk");
-char* WrapCheckedRealpath(const char* path, char* buffer, size_t size) {
+MLIRD_SEAM(char*, CheckedRealpath, (const char* path, char* buffer, size_t size),
+           "__realpath_chk") {
   if (size < PATH_MAX) abort();
   return WrapRealpath(path, buffer);
 }
 
-DIR* RealOpendir(const char* path) MLIRD_REAL("opendir");
-DIR* WrapOpendir(const char* path) MLIRD_WRAP("opendir");
-DIR* WrapOpendir(const char* path) {
+MLIRD_SEAM(DIR*, Opendir, (const char* path), "opendir") {
   if (!files) return RealOpendir(path);
   auto names = files->List(path);
   return names ? reinterpret_cast<DIR*>(new Listing{.names = *std::move(names)}) : nullptr;
 }
 
-dirent* RealReaddir(DIR* folder) MLIRD_REAL("readdir");
-dirent* WrapReaddir(DIR* folder) MLIRD_WRAP("readdir");
-dirent* WrapReaddir(DIR* folder) {
+MLIRD_SEAM(dirent*, Readdir, (DIR* folder), "readdir") {
   if (!files) return RealReaddir(folder);
   Listing& listing = *reinterpret_cast<Listing*>(folder);
   if (listing.next == listing.names.size()) return nullptr;
@@ -189,9 +158,7 @@ dirent* WrapReaddir(DIR* folder) {
   return &listing.current;
 }
 
-int RealClosedir(DIR* folder) MLIRD_REAL("closedir");
-int WrapClosedir(DIR* folder) MLIRD_WRAP("closedir");
-int WrapClosedir(DIR* folder) {
+MLIRD_SEAM(int, Closedir, (DIR* folder), "closedir") {
   if (!files) return RealClosedir(folder);
   delete reinterpret_cast<Listing*>(folder);
   return 0;

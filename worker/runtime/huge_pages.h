@@ -1,16 +1,13 @@
-// How a worker uses jemalloc and the kernel's pages.
+// How a worker's parent makes itself cheap to fork.
 
-#ifndef MLIRD_WORKER_DRIVER_MEMORY_H_
-#define MLIRD_WORKER_DRIVER_MEMORY_H_
+#ifndef MLIRD_WORKER_RUNTIME_HUGE_PAGES_H_
+#define MLIRD_WORKER_RUNTIME_HUGE_PAGES_H_
 
 namespace mlird {
 
-// Call it in the parent, when it has registered everything.
-void PrepareMemoryForForking();
-
-// Call it in a new child.
-void UseFreshMemory();
+// Call it when the parent has registered everything.
+void PreparePagesForForking();
 
 }  // namespace mlird
 
-#endif  // MLIRD_WORKER_DRIVER_MEMORY_H_
+#endif  // MLIRD_WORKER_RUNTIME_HUGE_PAGES_H_

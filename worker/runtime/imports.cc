@@ -23,19 +23,13 @@ extern "C" {
 namespace mlird {
 namespace {
 
-struct Redirection {
-  void* wrapper;
-  bool is_imported = false;
-};
-
 struct State {
   State() {
-    for (const Seam& seam : std::span(&kFirstSeam, &kEndOfSeams))
-      seams[seam.symbol] = {seam.wrapper};
+    for (const Seam& seam : std::span(&kFirstSeam, &kEndOfSeams)) seams[seam.symbol] = seam.wrapper;
   }
 
   absl::Mutex mutex;
-  std::map<std::string_view, Redirection> seams;
+  std::map<std::string_view, void*> seams;
   std::set<const link_map*> done;
 };
 
@@ -82,9 +76,7 @@ void RedirectIn(const link_map& object, std::span<const Elf64_Rela> relocations,
     // On a 64-bit system, stat64 is stat.
     if (name.ends_with("64") && !name.starts_with("_Z")) name.remove_suffix(2);
     const auto seam = state.seams.find(name);
-    if (seam == state.seams.end()) continue;
-    Overwrite(object.l_addr + relocation.r_offset, seam->second.wrapper);
-    seam->second.is_imported = true;
+    if (seam != state.seams.end()) Overwrite(object.l_addr + relocation.r_offset, seam->second);
   }
 }
 
@@ -115,18 +107,6 @@ void RedirectImports() {
         state);
     RedirectIn(*object, Relocations(*object, DT_JMPREL, DT_PLTRELSZ), state);
   }
-}
-
-bool IsSeamReached(std::string_view symbol_start) {
-  State& state = TheState();
-  const absl::MutexLock lock(&state.mutex);
-  const auto seam = state.seams.lower_bound(symbol_start);
-  if (seam == state.seams.end() || !seam->first.starts_with(symbol_start)) return false;
-  // A function that is not exported is the program's own, and the linker has wrapped it.
-  const void* function =
-      dlsym(RTLD_DEFAULT, seam->first.data());  // NOLINT(*-stringview-data-usage)
-  return seam->second.is_imported || function == nullptr ||
-         ObjectAt(function) == ObjectAt(&kFirstSeam);
 }
 
 }  // namespace mlird

@@ -6,17 +6,11 @@
 #ifndef MLIRD_WORKER_RUNTIME_IMPORTS_H_
 #define MLIRD_WORKER_RUNTIME_IMPORTS_H_
 
-#include <string_view>
-
 namespace mlird {
 
 // Points the imports of every loaded object, but for the one that holds the seams, at the seams.
 // Call it again after loading another.
 void RedirectImports();
-
-// Whether the calls of the first seam whose symbol starts so come to it. They do not where a shared
-// library calls a function of its own directly.
-bool IsSeamReached(std::string_view symbol_start);
 
 }  // namespace mlird
 

@@ -20,7 +20,7 @@ constexpr size_t kMaxCycleLength = 64;
 constexpr size_t kMinRepeats = 3;
 
 // The seams, the probes and the fork server. A pass in a namespace within mlird's is not one.
-const LazyRE2 kOwnFrame = {.pattern_ = R"(^(__wrap_|mlird::[A-Z]))"};
+const LazyRE2 kOwnFrame = {.pattern_ = R"(^(__wrap_|mlird::(abi::)?[A-Z]))"};
 const LazyRE2 kLastRite = {
     .pattern_ =
         R"(^(abort|exit|raise|gsignal|__assert_fail|operator new.*|out_of_memory_new_handler|)"
@@ -109,7 +109,8 @@ Stack::Stack(const JobRun& run, const RecordedStack& recorded) {
     entry.short_name = ShortFunctionName(entry.frame.function());
     // A worker has its symbols, so there an address without a name may be any garbage.
     entry.may_be_culprit = entry.is_in_compiler && (!run.was_probed || !entry.short_name.empty());
-    if (RE2::PartialMatch(entry.short_name, *kOwnFrame) || entry.frame.module() == kHostLibrary)
+    if (RE2::PartialMatch(entry.short_name, *kOwnFrame) ||
+        entry.frame.module() == kForkServerLibrary)
       continue;
     (omitted_ == 0 || i < RecordedStack::kInner ? inner_ : outer_).push_back(std::move(entry));
   }

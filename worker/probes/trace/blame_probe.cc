@@ -159,7 +159,10 @@ class BlameProbe : public PassTracker {
   llvm::DenseMap<Operation*, std::string> converted_by_;
 };
 
-const ProbeRegistration kRegistration(50, CreateIfAskedFor<BlameProbe, v1::BlameOptions>);
-
 }  // namespace
+
+std::unique_ptr<Probe> CreateBlameProbe(Child& child) {
+  return CreateIfAskedFor<BlameProbe, v1::BlameOptions>(child);
+}
+
 }  // namespace mlird

@@ -53,7 +53,10 @@ class ExportProbe : public PassTracker {
   const v1::ExportPoint point_;
 };
 
-const ProbeRegistration kRegistration(50, CreateIfAskedFor<ExportProbe, v1::ExportPoint>);
-
 }  // namespace
+
+std::unique_ptr<Probe> CreateExportProbe(Child& child) {
+  return CreateIfAskedFor<ExportProbe, v1::ExportPoint>(child);
+}
+
 }  // namespace mlird

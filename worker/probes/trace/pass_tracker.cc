@@ -6,6 +6,7 @@
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
+#include "worker/mlir_abi/pass_internals.h"
 #include "xxhash.h"
 
 namespace mlird {
@@ -72,13 +73,12 @@ void PassTracker::PipelineStarting(mlir::PassManager& manager, Operation* op, bo
   if (!run.in_inner_manager) RunStarting(run);
 }
 
-llvm::LogicalResult PassTracker::PipelineFinished(mlir::PassManager& /*manager*/, Operation* op,
-                                                  bool /*outermost*/, llvm::LogicalResult result) {
+void PassTracker::PipelineFinished(mlir::PassManager& /*manager*/, Operation* op,
+                                   bool /*outermost*/, llvm::LogicalResult result) {
   if (PassFrame* run = FindOpen(op, nullptr)) {
     if (!run->in_inner_manager) RunFinished(*run, result.succeeded());
     Close(*run);
   }
-  return result;
 }
 
 void PassTracker::OpDestroying(Operation* op) {
@@ -122,7 +122,7 @@ PassFrame& PassTracker::Open(Operation* op, mlir::Pass* pass, mlir::PassManager*
   frame.pass = pass;
   frame.manager_ = manager;
   if (pass != nullptr) {
-    frame.kind = pass->getName().ends_with("OpToOpPassAdaptor") ? Kind::kAdaptor : Kind::kPass;
+    frame.kind = IsAdaptor(*pass) ? Kind::kAdaptor : Kind::kPass;
   }
 
   const std::lock_guard lock(mutex_);

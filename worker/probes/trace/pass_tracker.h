@@ -16,7 +16,6 @@
 
 #include "llvm/ADT/DenseMap.h"
 #include "worker/mlir_abi/hooks.h"
-#include "worker/probes/trace/op_lifetime.h"
 #include "worker/probes/trace/pipeline_outline.h"
 #include "worker/runtime/child.h"
 
@@ -70,12 +69,12 @@ class PassFrame {
 // The base of the probes that follow passes. A job has at most one. Thread-safe. Runs in a child.
 class PassTracker : public Probe, public OpObserver {
  public:
-  PassTracker() { ObserveOps(*this); }
+  PassTracker() { CurrentWatch().op_observer = this; }
 
   void Instrument(mlir::PassManager& manager) final;
   void PipelineStarting(mlir::PassManager& manager, mlir::Operation* op, bool outermost) final;
-  llvm::LogicalResult PipelineFinished(mlir::PassManager& manager, mlir::Operation* op,
-                                       bool outermost, llvm::LogicalResult result) final;
+  void PipelineFinished(mlir::PassManager& manager, mlir::Operation* op, bool outermost,
+                        llvm::LogicalResult result) final;
   void OpDestroying(mlir::Operation* op) override;
 
  protected:

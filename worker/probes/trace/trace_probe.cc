@@ -302,7 +302,10 @@ class TraceProbe : public PassTracker {
                                                                    ZSTD_freeCCtx};
 };
 
-const ProbeRegistration kRegistration(50, CreateIfAskedFor<TraceProbe, v1::TraceOptions>);
-
 }  // namespace
+
+std::unique_ptr<Probe> CreateTraceProbe(Child& child) {
+  return CreateIfAskedFor<TraceProbe, v1::TraceOptions>(child);
+}
+
 }  // namespace mlird

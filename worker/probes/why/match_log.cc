@@ -1,7 +1,7 @@
 #include "worker/probes/why/match_log.h"
 
+#include "lib/base/mlir_text.h"
 #include "lib/base/text.h"
-#include "lib/report/why_text.h"
 #include "lib/wire/fields.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include "mlir/Pass/Pass.h"
@@ -214,7 +214,7 @@ thread_local MatchLog::DriverRun* MatchLog::driver_run_ = nullptr;
 thread_local MatchLog::Offer* MatchLog::offer_ = nullptr;
 
 MatchLog::MatchLog(std::string op_name, bool go_on) : op_name_(std::move(op_name)), go_on_(go_on) {
-  active_ = this;
+  CurrentWatch().rewrite_observer = this;
 }
 
 void MatchLog::EnterPass(mlir::Pass& pass, mlir::Operation* op) {

@@ -8,39 +8,22 @@
 #include <vector>
 
 #include "worker/mlir_abi/hooks.h"
+#include "worker/mlir_abi/rewrite_observer.h"
 #include "worker/probes/why/finding.h"
 
 namespace mlir {
-class ConversionTarget;
-class FrozenRewritePatternSet;
 class Pass;
-struct ConversionConfig;
 }  // namespace mlir
 
 namespace mlird {
 
-// One run of the dialect conversion driver. An analysis, which changes nothing, has
-// REWRITE_DRIVER_UNSPECIFIED.
-struct ConversionCall {
-  v1::RewriteDriver driver;
-  llvm::ArrayRef<mlir::Operation*> roots;
-  const mlir::ConversionTarget& target;
-  const mlir::FrozenRewritePatternSet& patterns;
-  const mlir::ConversionConfig& config;
-};
-
 // Remembers the patterns that failed on each op, and the ops that failed a conversion. A child has
 // one at most. Thread-safe.
-class MatchLog {
+class MatchLog : public RewriteObserver {
  public:
-  using Reason = llvm::function_ref<void(mlir::Diagnostic&)>;
-
   // With `op_name` it keeps all that is tried on such ops, and otherwise what looks like a lowering
   // that failed. With `go_on`, a conversion takes an op that would fail it for converted.
   MatchLog(std::string op_name, bool go_on);
-
-  // Null in a job that does not ask why.
-  static MatchLog* Active() { return active_; }
 
   // Around each pass, on its thread. LeavePass() returns whether that thread is in no other pass.
   void EnterPass(mlir::Pass& pass, mlir::Operation* op);
@@ -48,13 +31,12 @@ class MatchLog {
 
   // Each calls its last argument once.
   llvm::LogicalResult Convert(const ConversionCall& call,
-                              llvm::function_ref<llvm::LogicalResult()> run);
-  static void Walk(llvm::function_ref<void()> run);
+                              llvm::function_ref<llvm::LogicalResult()> run) override;
+  void Walk(llvm::function_ref<void()> run) override;
   llvm::LogicalResult Match(const PatternCall& call,
                             llvm::function_ref<llvm::LogicalResult(const PatternCall&)> next);
 
-  // From the conversion driver, for the pattern that this thread is in.
-  static void NoteConversionReason(mlir::Location location, Reason reason);
+  void NoteConversionReason(mlir::Location location, Reason reason) override;
 
   VisitHistory HistoryOf(mlir::Operation* op);
   bool HasVisitsOf(llvm::StringRef pass_name);
@@ -81,7 +63,6 @@ class MatchLog {
   void AddBlocker(mlir::Operation* op, const Visit* visit);
   void BlameFailure(const DriverRun& run);
 
-  static inline MatchLog* active_ = nullptr;
   static thread_local std::vector<RunningPass> passes_;
   static thread_local DriverRun* driver_run_;
   static thread_local Offer* offer_;

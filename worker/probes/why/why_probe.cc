@@ -76,9 +76,9 @@ class WhyProbe : public Probe {
     failed_pass_.clear();
   }
 
-  llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* /*op*/,
-                                       bool outermost, llvm::LogicalResult result) override {
-    if (!outermost) return result;
+  void PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* /*op*/, bool outermost,
+                        llvm::LogicalResult result) override {
+    if (!outermost) return;
     // A pass may shrug off a conversion that failed.
     const bool blocked = log_.CountBlockers() > 0 && (result.failed() || GoesOn());
     std::vector<Finding> findings = blocked ? Blockers() : std::vector<Finding>();
@@ -90,7 +90,6 @@ class WhyProbe : public Probe {
     if (options_.want_module() && !module_sent_ && !findings.empty()) SendModule();
     log_.Clear();
     if (!findings.empty()) SendInterim(finished_);
-    return result;
   }
 
   void DriverReturned(int /*exit_code*/) override { child_.ReportExtension(finished_); }
@@ -252,9 +251,9 @@ class CensusProbe : public Probe {
  public:
   explicit CensusProbe(Child& child) : child_(child) {}
 
-  llvm::LogicalResult PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op,
-                                       bool outermost, llvm::LogicalResult result) override {
-    if (!outermost || result.failed()) return result;
+  void PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op, bool outermost,
+                        llvm::LogicalResult result) override {
+    if (!outermost || result.failed()) return;
     child_.ReportExtension(TakeCensus(op));
     child_.Finish(0);  // Nobody wants the module printed.
   }
@@ -263,8 +262,9 @@ class CensusProbe : public Probe {
   Child& child_;
 };
 
-// Before the probe that translates the module and empties it.
-const ProbeRegistration kRegistration(60, [](Child& child) -> std::unique_ptr<Probe> {
+}  // namespace
+
+std::unique_ptr<Probe> CreateWhyProbe(Child& child) {
   for (const google::protobuf::Any& wanted : child.request().probes()) {
     if (wanted.Is<internal::WhyCensus>()) return std::make_unique<CensusProbe>(child);
     if (WhyOptions options; wanted.UnpackTo(&options)) {
@@ -272,7 +272,6 @@ const ProbeRegistration kRegistration(60, [](Child& child) -> std::unique_ptr<Pr
     }
   }
   return nullptr;
-});
+}
 
-}  // namespace
 }  // namespace mlird
