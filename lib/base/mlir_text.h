@@ -23,6 +23,38 @@ inline bool IsAboutOperandType(std::string_view reason) {
   return reason.starts_with("unable to convert type for ");
 }
 
+// Regular expressions for the functions in a stack.
+namespace frames {
+
+inline constexpr char kPrinter[] =
+    R"(^(mlir::(AsmPrinter::|Operation::print|AsmState::|writeBytecode)))";
+inline constexpr char kParser[] = R"(^mlir::(parse(Asm)?SourceFile|readBytecodeFile))";
+inline constexpr char kPass[] = R"(^mlir::(detail::OpToOpPassAdaptor|PassManager)::run)";
+inline constexpr char kVerifier[] = R"(^(mlir::verify$|OperationVerifier::))";
+inline constexpr char kInsideVerifier[] = "^OperationVerifier::";
+inline constexpr char kFailedCheck[] =
+    R"(^(llvm::llvm_unreachable_internal|std::__glibcxx_assert_fail))";
+// What ends a process that has already failed.
+inline constexpr char kLastRite[] =
+    R"(^(abort|exit|raise|gsignal|__assert_fail|operator new.*|out_of_memory_new_handler|)"
+    R"(handleOOM|fallback_impl|std::(terminate|__throw_\w+|__glibcxx_assert_fail)|__cxa_throw|)"
+    R"(llvm::(report_\w+_error|reportFatal\w+|llvm_unreachable_internal|SmallVectorBase::\w+))$)";
+inline constexpr char kWaiting[] = R"(^(llvm::StdThreadPool::|llvm::CrashRecoveryContext::))";
+// Where MLIR hands over to the code of a pass or dialect.
+inline constexpr char kHandOver[] =
+    R"(^(mlir::(Operation::fold|PatternApplicator::|detail::OpToOpPassAdaptor::)|)"
+    R"(OperationVerifier::|llvm::StdThreadPool::|std::_Function_handler::))";
+// Many bugs end in these, by giving them something that is null or gone.
+inline constexpr char kAccessor[] =
+    R"(^(llvm|std|mlir::(Attribute|Type|Value|Op(eration|Result|Operand|Builder)|Block|Region|)"
+    R"(Location|\w+(Attr|Type|Loc)))::)";
+
+inline bool IsWalk(std::string_view function) {
+  return function.starts_with("void mlir::detail::walk<") ||
+         function.starts_with("mlir::WalkResult mlir::detail::walk<");
+}
+
+}  // namespace frames
 }  // namespace mlird
 
 #endif  // MLIRD_LIB_BASE_MLIR_TEXT_H_

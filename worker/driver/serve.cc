@@ -35,6 +35,7 @@ void LoadToolchain(mlir::DialectRegistry* registry) {
 }  // namespace
 
 std::vector<char*>& AwaitCommand(const Driver& driver) {
+  abi::start_hooks = {};
   LoadToolchain(driver.registry);
   internal::WorkerHello hello = FindCapabilities(driver);
   hello.set_mlir_version(LLVM_VERSION_STRING);

@@ -19,7 +19,7 @@ struct StartHooks {
   std::vector<char*>& (*await_command)(mlir::DialectRegistry* registry) = nullptr;
 };
 
-// They are used up when the main comes to its command line.
+// Empty them before the first fork.
 inline StartHooks start_hooks;
 
 }  // namespace mlird::abi

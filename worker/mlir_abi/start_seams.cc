@@ -22,7 +22,7 @@ void NoteRegistry(Registry& registry) {
 template <typename Words>
 void TakeJobsCommand(int& argc, Words& argv) {
   if (!IsParent()) return;
-  std::vector<char*>& words = std::exchange(start_hooks, {}).await_command(seen_registry);
+  std::vector<char*>& words = start_hooks.await_command(seen_registry);
   argc = static_cast<int>(words.size() - 1);
   argv = words.data();
 }

@@ -10,6 +10,7 @@ add_library(mlird-preload MODULE preload.cc)
 # bare objects, and those two as shared libraries.
 add_library(mlird-fork-server MODULE fork_server.cc input_seams.cc signal_seams.cc)
 mlird_use_headers(mlird-fork-server common)
+add_dependencies(mlird-fork-server mlird_runtime)
 add_library(mlird_fork_server_seams INTERFACE)
 mlird_wrap_seams(mlird_fork_server_seams)
 find_library(MLIRD_SHARED_PROTOBUF libprotobuf.so REQUIRED)
@@ -18,9 +19,8 @@ file(GLOB shared_absl ${pattern})
 target_link_libraries(mlird-fork-server PRIVATE mlird_fork_server_seams ${MLIRD_SHARED_PROTOBUF} ${shared_absl}
   deps::seccomp)
 target_include_directories(mlird-fork-server SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/proto)
-foreach(part runtime pipeline job wire base messages)
-  target_link_libraries(mlird-fork-server PRIVATE $<TARGET_FILE:mlird_${part}>)
-  add_dependencies(mlird-fork-server mlird_${part})
+foreach(part mlird::runtime mlird::pipeline mlird::job mlird::wire mlird::base mlird::messages)
+  target_link_libraries(mlird-fork-server PRIVATE $<TARGET_FILE:${part}>)
 endforeach()
 target_link_options(mlird-fork-server PRIVATE $<TARGET_PROPERTY:mlird_runtime,INTERFACE_LINK_OPTIONS>
   LINKER:--exclude-libs=ALL LINKER:-z,defs

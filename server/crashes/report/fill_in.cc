@@ -4,6 +4,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "lib/base/mlir_text.h"
 #include "lib/base/text.h"
 #include "lib/report/crash_text.h"
 #include "lib/wire/fields.h"
@@ -16,12 +17,10 @@ namespace {
 
 constexpr size_t kMaxPatternBytes = 1024;
 
-const LazyRE2 kPrinter = {
-    .pattern_ = R"(^(mlir::(AsmPrinter::|Operation::print|AsmState::|writeBytecode)))"};
+const LazyRE2 kPrinter = {.pattern_ = frames::kPrinter};
 const LazyRE2 kFailedAllocation = {
     .pattern_ = R"(^std::__throw_(bad_alloc|bad_array_new_length|length_error))"};
-const LazyRE2 kFailedCheck = {
-    .pattern_ = R"(^(llvm::llvm_unreachable_internal|std::__glibcxx_assert_fail))"};
+const LazyRE2 kFailedCheck = {.pattern_ = frames::kFailedCheck};
 
 std::string PatternOf(const Step& step, const JobRun& run) {
   if (step.pattern_address == 0) return "";
@@ -33,10 +32,9 @@ std::string PatternOf(const Step& step, const JobRun& run) {
 
 // For a program that is served as it is, and so records no steps.
 v1::Stage StageOf(const Stack& stack) {
-  static const LazyRE2 kVerifier = {.pattern_ = R"(^(mlir::verify$|OperationVerifier::))"};
-  static const LazyRE2 kPass = {.pattern_ =
-                                    R"(^mlir::(detail::OpToOpPassAdaptor|PassManager)::run)"};
-  static const LazyRE2 kParser = {.pattern_ = R"(^mlir::(parse(Asm)?SourceFile|readBytecodeFile))"};
+  static const LazyRE2 kVerifier = {.pattern_ = frames::kVerifier};
+  static const LazyRE2 kPass = {.pattern_ = frames::kPass};
+  static const LazyRE2 kParser = {.pattern_ = frames::kParser};
   if (stack.Has(*kVerifier)) return v1::STAGE_VERIFY;
   if (stack.Has(*kPass)) return v1::STAGE_PASS;
   if (stack.Has(*kParser)) return v1::STAGE_PARSE;

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <bitset>
 
+#include "lib/base/mlir_text.h"
+
 namespace mlird {
 namespace {
 
-const LazyRE2 kVerifier = {.pattern_ = "^OperationVerifier::"};
+const LazyRE2 kVerifier = {.pattern_ = frames::kInsideVerifier};
 
 bool IsRunning(const FlightRecord& record, StepId id) {
   return id != 0 && id < FlightRecord::kMaxSteps && record.steps[id].kind != StepKind::kNone;

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/installation.h"
+#include "lib/base/mlir_text.h"
 #include "lib/report/crash_text.h"
 #include "lib/wire/fields.h"
 #include "server/crashes/report/symbols.h"
@@ -21,20 +22,10 @@ constexpr size_t kMinRepeats = 3;
 
 // The seams, the probes and the fork server. A pass in a namespace within mlird's is not one.
 const LazyRE2 kOwnFrame = {.pattern_ = R"(^(__wrap_|mlird::(abi::)?[A-Z]))"};
-const LazyRE2 kLastRite = {
-    .pattern_ =
-        R"(^(abort|exit|raise|gsignal|__assert_fail|operator new.*|out_of_memory_new_handler|)"
-        R"(handleOOM|fallback_impl|std::(terminate|__throw_\w+|__glibcxx_assert_fail)|__cxa_throw|)"
-        R"(llvm::(report_\w+_error|reportFatal\w+|llvm_unreachable_internal|SmallVectorBase::\w+))$)"};
-const LazyRE2 kWaiting = {.pattern_ = R"(^(llvm::StdThreadPool::|llvm::CrashRecoveryContext::))"};
-const LazyRE2 kHandOver = {
-    .pattern_ = R"(^(mlir::(Operation::fold|PatternApplicator::|detail::OpToOpPassAdaptor::)|)"
-                R"(OperationVerifier::|llvm::StdThreadPool::|std::_Function_handler::))"};
-// Many bugs end in these, by giving them something that is null or gone.
-const LazyRE2 kAccessor = {
-    .pattern_ =
-        R"(^(llvm|std|mlir::(Attribute|Type|Value|Op(eration|Result|Operand|Builder)|Block|Region|)"
-        R"(Location|\w+(Attr|Type|Loc)))::)"};
+const LazyRE2 kLastRite = {.pattern_ = frames::kLastRite};
+const LazyRE2 kWaiting = {.pattern_ = frames::kWaiting};
+const LazyRE2 kHandOver = {.pattern_ = frames::kHandOver};
+const LazyRE2 kAccessor = {.pattern_ = frames::kAccessor};
 
 // The length and number of the longest run of repeats that starts at `first`.
 template <typename Entry>
@@ -179,9 +170,7 @@ std::vector<std::string> Stack::Culprits() const {
   for (const Entry& entry : inner_) {
     if (culprits.size() == kMaxCulprits || specific == kMaxSpecific) break;
     // Which memcpy the C library runs depends on the processor, and how deep a walk is on the IR.
-    if (!entry.may_be_culprit ||
-        absl::StartsWith(entry.frame.function(), "void mlir::detail::walk<") ||
-        absl::StartsWith(entry.frame.function(), "mlir::WalkResult mlir::detail::walk<") ||
+    if (!entry.may_be_culprit || frames::IsWalk(entry.frame.function()) ||
         std::ranges::count(culprits, NameOf(entry.frame)) > 0) {
       continue;
     }
