@@ -121,7 +121,6 @@ class BatchCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 15,
     .name = "batch",
     .summary = "Run many jobs over one connection, and sum up those that fail",
     .examples = R"help(  mlird batch models/ -p 'builtin.module(canonicalize,cse)' --output-dir out

@@ -106,7 +106,6 @@ class BlameCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 41,
     .name = "blame",
     .summary = "Name the passes and patterns that created and removed ops of one name",
     .examples = R"(  mlird blame model.mlir -p @lower.pipeline --op memref.alloc

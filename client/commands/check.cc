@@ -64,7 +64,6 @@ class CheckCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 70,
     .name = "check",
     .summary = "Check a pipeline without running it, and print it as it would run",
     .examples = R"(  mlird check -p canonicalize,affine-loop-tile

@@ -51,7 +51,6 @@ class CompareCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 74,
     .name = "compare",
     .summary = "Run a job on two compilers, and show the first pass at which they part",
     .examples =

@@ -82,7 +82,6 @@ class CompileCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 10,
     .name = "compile",
     .summary = "Run a pass pipeline, or a stock command, and print the result",
     .examples = R"(  mlird compile model.mlir -p 'builtin.module(canonicalize,cse)'

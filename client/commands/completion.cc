@@ -123,7 +123,6 @@ class CompletionCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 200,
     .name = "completion",
     .summary = "Print the script that completes commands and pass names in a shell",
     .examples = R"(  source <(mlird completion bash)

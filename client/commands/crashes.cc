@@ -108,7 +108,6 @@ class CrashesCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 21,
     .name = "crashes",
     .summary = "List, show, export, replay or remove the crashes seen, one row per bug",
     .examples = R"(  mlird crashes

@@ -139,7 +139,6 @@ class DialectsCommand : public QueryCommand {
 };
 
 const CommandRegistration kPasses({
-    .order = 71,
     .name = "passes",
     .summary = "List the passes and registered pipelines, or describe those that match a word",
     .examples = R"(  mlird passes
@@ -148,7 +147,6 @@ const CommandRegistration kPasses({
 });
 
 const CommandRegistration kDialects({
-    .order = 72,
     .name = "dialects",
     .summary = "List the dialects, or the ops of one",
     .examples = R"(  mlird dialects

@@ -195,7 +195,6 @@ class ReduceCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 20,
     .name = "reduce",
     .summary = "Shrink a crash, a hang or an error to a small reproducer",
     .examples = R"(  mlird reduce model.mlir -p @lower.pipeline -o bug.mlir

@@ -205,29 +205,24 @@ class StopCommand : public ServerCommand {
 };
 
 const CommandRegistration kStatus(
-    {.order = 80,
-     .name = "status",
+    {.name = "status",
      .summary = "Show the server, its load, its cache and its limits",
      .examples = "  mlird status\n  MLIRD_SERVER=build-7:7433 mlird status --json",
      .create = MakeCommand<StatusCommand>});
-const CommandRegistration kJobs({.order = 81,
-                                 .name = "jobs",
+const CommandRegistration kJobs({.name = "jobs",
                                  .summary = "List the jobs that are running or queued",
                                  .examples = "  mlird jobs",
                                  .create = MakeCommand<JobsCommand>});
-const CommandRegistration kCancel({.order = 82,
-                                   .name = "cancel",
+const CommandRegistration kCancel({.name = "cancel",
                                    .summary = "End a job",
                                    .examples = "  mlird cancel 42",
                                    .create = MakeCommand<CancelCommand>});
-const CommandRegistration kStop({.order = 83,
-                                 .name = "stop",
+const CommandRegistration kStop({.name = "stop",
                                  .summary = "Stop the server",
                                  .examples = "  mlird stop\n  mlird stop --grace 10m",
                                  .create = MakeCommand<StopCommand>});
 const CommandRegistration kFarm(
-    {.order = 84,
-     .name = "farm",
+    {.name = "farm",
      .summary = "List the servers behind a farm's proxy",
      .examples = "  MLIRD_SERVER=farm:7433 mlird farm\n  MLIRD_SERVER=farm:7433 "
                  "MLIRD_FARM_SERVER=mlird2 mlird status",

@@ -168,7 +168,6 @@ class ToolchainsCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 75,
     .name = "toolchains",
     .summary = "List the compilers that the server offers, or add or remove one",
     .examples = R"(  mlird toolchains

@@ -226,7 +226,6 @@ class TraceCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 40,
     .name = "trace",
     .summary = "Show what each pass did: as a tree, as diffs, in a folder or on a page",
     .examples = R"(  mlird trace model.mlir -p @lower.pipeline

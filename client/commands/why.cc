@@ -71,7 +71,6 @@ class WhyCommand : public Command {
 };
 
 const CommandRegistration kRegistration({
-    .order = 60,
     .name = "why",
     .summary = "Say why ops were not converted or rewritten, and which pass would remove them",
     .examples = R"(  mlird why model.mlir -p convert-arith-to-emitc

@@ -14,6 +14,20 @@
 namespace mlird {
 namespace {
 
+// The commands as the help lists them. One that is not here comes last.
+// clang-format off
+constexpr absl::string_view kHelpOrder[] = {
+    "compile", "batch",
+    "reduce", "crashes",
+    "trace", "blame",
+    "why",
+    "check", "passes", "dialects",
+    "compare", "toolchains",
+    "status", "jobs", "cancel", "stop", "farm",
+    "completion",
+};
+// clang-format on
+
 std::vector<CommandInfo>& Commands() {
   static auto& commands = *new std::vector<CommandInfo>;
   return commands;
@@ -93,8 +107,10 @@ absl::Status Invocation::Save(const std::string& name, absl::string_view content
 }
 
 CommandRegistration::CommandRegistration(const CommandInfo& info) {
-  Commands().insert(std::ranges::upper_bound(Commands(), info.order, {}, &CommandInfo::order),
-                    info);
+  const auto place = [](const CommandInfo& command) {
+    return std::ranges::find(kHelpOrder, absl::string_view(command.name));
+  };
+  Commands().insert(std::ranges::upper_bound(Commands(), place(info), {}, place), info);
 }
 
 const std::vector<CommandInfo>& AllCommands() { return Commands(); }

@@ -49,8 +49,6 @@ class Command {
 };
 
 struct CommandInfo {
-  // Its place in the help.
-  int order;
   const char* name;
   const char* summary;
   // Lines for the end of its help, each indented by two spaces.
@@ -64,7 +62,7 @@ std::unique_ptr<Command> MakeCommand() {
   return std::make_unique<T>();
 }
 
-// Define one at namespace scope.
+// Define one at namespace scope, and give its name a place in kHelpOrder in command.cc.
 struct CommandRegistration {
   explicit CommandRegistration(const CommandInfo& info);
 };
