@@ -2,13 +2,14 @@
 
 #include <unistd.h>
 
+#include "absl/strings/str_cat.h"
 #include "lib/base/installation.h"
+#include "lib/base/log.h"
 #include "lib/wire/fields.h"
 
 namespace mlird {
 
-v1::GetStatusResponse StatusOf(Engine& engine, const Caller& caller) {
-  v1::GetStatusResponse status;
+absl::Status GetStatus(Engine& engine, const Caller& caller, v1::GetStatusResponse& status) {
   status.set_caller(ValidUtf8(caller.name));
   status.set_caller_is_administrator(caller.is_administrator);
   status.set_version(Version());
@@ -38,11 +39,10 @@ v1::GetStatusResponse StatusOf(Engine& engine, const Caller& caller) {
   *status.mutable_cache() = engine.cache_status();
   *status.mutable_timeout() = ToProto(engine.limits().timeout);
   status.set_memory_limit_bytes(engine.limits().memory_bytes);
-  return status;
+  return absl::OkStatus();
 }
 
-v1::ListJobsResponse JobsOf(Engine& engine, const Caller& caller) {
-  v1::ListJobsResponse jobs;
+absl::Status ListJobs(Engine& engine, const Caller& caller, v1::ListJobsResponse& jobs) {
   for (const JobQueue::Entry& entry : engine.queue().List(caller)) {
     v1::JobStatus& job = *jobs.add_jobs();
     job.set_id(entry.id);
@@ -51,7 +51,24 @@ v1::ListJobsResponse JobsOf(Engine& engine, const Caller& caller) {
     *job.mutable_age() = ToProto(absl::Now() - entry.arrival);
     job.set_description(entry.description);
   }
-  return jobs;
+  return absl::OkStatus();
+}
+
+absl::Status CancelJob(Engine& engine, const Caller& caller, uint64_t id) {
+  if (engine.queue().Cancel(caller, id)) return absl::OkStatus();
+  return absl::NotFoundError(
+      absl::StrCat("you have no job ", id, "; 'mlird jobs' lists those that you have"));
+}
+
+absl::Status StopServer(Engine& engine, const Caller& caller, const v1::StopRequest& request) {
+  if (!caller.is_administrator) {
+    return absl::PermissionDeniedError(
+        "only an administrator may stop the server; its own user can send it SIGTERM");
+  }
+  Log("told to stop by " + caller.name);
+  engine.lifetime().RequestStop(request.has_grace() ? FromProto(request.grace())
+                                                    : absl::InfiniteDuration());
+  return absl::OkStatus();
 }
 
 }  // namespace mlird

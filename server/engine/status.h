@@ -1,4 +1,4 @@
-// What the server says of itself and its jobs. Thread-safe.
+// The server and its jobs, as ServerService says. Thread-safe.
 
 #ifndef MLIRD_SERVER_ENGINE_STATUS_H_
 #define MLIRD_SERVER_ENGINE_STATUS_H_
@@ -8,10 +8,10 @@
 
 namespace mlird {
 
-v1::GetStatusResponse StatusOf(Engine& engine, const Caller& caller);
-
-// Those that `caller` may see.
-v1::ListJobsResponse JobsOf(Engine& engine, const Caller& caller);
+absl::Status GetStatus(Engine& engine, const Caller& caller, v1::GetStatusResponse& status);
+absl::Status ListJobs(Engine& engine, const Caller& caller, v1::ListJobsResponse& jobs);
+absl::Status CancelJob(Engine& engine, const Caller& caller, uint64_t id);
+absl::Status StopServer(Engine& engine, const Caller& caller, const v1::StopRequest& request);
 
 }  // namespace mlird
 

@@ -14,7 +14,7 @@
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 #include "grpcpp/server_posix.h"
-#include "server/rpc/adapter.h"
+#include "server/rpc/services.h"
 
 namespace mlird {
 
@@ -59,10 +59,8 @@ std::unique_ptr<Endpoint> Endpoint::Start(
   // Keeps a thread from being started and ended for each call.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS,
                               static_cast<int>(backend.engine.settings().jobs) + 2);
-  for (const AdapterFactory create : Adapters()) {
-    builder.RegisterService(
-        endpoint->services_.emplace_back(create(backend, endpoint->gate_)).get());
-  }
+  endpoint->services_ = MakeServices(backend, endpoint->gate_);
+  for (const auto& service : endpoint->services_) builder.RegisterService(service.get());
   configure(builder);
   endpoint->server_ = builder.BuildAndStart();
   return endpoint->server_ == nullptr ? nullptr : std::move(endpoint);

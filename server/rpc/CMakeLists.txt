@@ -1,1 +1,1 @@
-mlird_library(rpc ALWAYS_LINK DEPENDS mlird::explain mlird::services)
+mlird_library(rpc DEPENDS mlird::explain mlird::services)
