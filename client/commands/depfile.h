@@ -26,6 +26,7 @@ class Depfile {
  private:
   std::string path_;
   std::string target_;
+  std::string base_;
 };
 
 }  // namespace mlird

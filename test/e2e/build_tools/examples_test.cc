@@ -71,7 +71,7 @@ class CMakeTest : public ExampleTest, public ::testing::WithParamInterface<const
 };
 
 TEST_P(CMakeTest, ItRebuildsExactlyWhatChanged) {
-  CopyTo("é folder");
+  CopyTo("é O'Brien R&D a=b");
   const Finished configured =
       Run({"cmake", "-S", "examples/cmake", "-B", "b", "-G", GetParam(),
            "-DCMAKE_C_COMPILER=" + StockProgram("clang"), "-Dmlird_DIR=" + BuiltProgram("..")});
@@ -177,6 +177,8 @@ class BazelTest : public ExampleTest {
 TEST_F(BazelTest, TheRuleBuildsThroughASandboxedMultiplexWorkerAndWithoutOne) {
   const std::string results = top_ + "/examples/bazel/bazel-bin/";
   server_.files().Write("top/examples/bazel/kernels/café.mlir", "module {}");
+  Edit("bazel/BUILD.bazel", R"x("builtin.module(canonicalize,cse)")x",
+       R"x("cse, # A comment ends with its line: é\ncanonicalize")x");
   const Finished first = Build("worker");
   ASSERT_EQ(first.status, 0) << first;
   EXPECT_THAT(first.error, HasSubstr(" sandboxed MlirdCompile multiplex-worker"));
