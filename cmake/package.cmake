@@ -2,7 +2,10 @@
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)
-set(CPACK_PACKAGE_CONTACT "The mlird maintainers")
+# The default's address is of a domain that is reserved for having no mail.
+set(MLIRD_PACKAGE_MAINTAINER "The mlird project <packages@mlird.invalid>"
+  CACHE STRING "Who answers for the Debian package, as NAME <ADDRESS>")
+set(CPACK_PACKAGE_CONTACT "${MLIRD_PACKAGE_MAINTAINER}")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
@@ -24,7 +27,7 @@ else()
   set(CPACK_PACKAGE_DESCRIPTION "A server that runs MLIR pass pipelines, each in a process of its own,
 with the mlird command, drop-ins for mlir-opt and mlir-translate, and a C++ library.")
   # For a program that links mlird::worker.
-  string(APPEND CPACK_DEBIAN_PACKAGE_SUGGESTS ", libmlir-22-dev, lld-22, libjemalloc-dev, libseccomp-dev")
+  string(APPEND CPACK_DEBIAN_PACKAGE_SUGGESTS ", libmlir-22-dev, lld-22, libseccomp-dev")
   # Only mlird-shared-worker needs MLIR's libraries, and only plugins need that. CPack has no
   # setting for dpkg-shlibdeps's flags.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libmlir-22)
@@ -32,6 +35,14 @@ with the mlird command, drop-ins for mlir-opt and mlir-translate, and a C++ libr
   file(CONFIGURE OUTPUT ${CPACK_PROJECT_CONFIG_FILE}
     CONTENT "set(SHLIBDEPS_EXECUTABLE dpkg-shlibdeps -xlibmlir-22 -xlibllvm22)\n")
 endif()
+
+# Debian wants it compressed, under the package's own name.
+configure_file(cmake/changelog.in changelog @ONLY)
+execute_process(COMMAND gzip -9 --no-name --stdout changelog OUTPUT_FILE changelog.gz
+  WORKING_DIRECTORY ${PROJECT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
+set(folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/${CPACK_PACKAGE_NAME})
+install(FILES ${PROJECT_BINARY_DIR}/changelog.gz DESTINATION ${folder} COMPONENT client)
+
 # The two packages hold the same clients, so either takes the other's place.
 foreach(field PROVIDES CONFLICTS REPLACES)
   set(CPACK_DEBIAN_PACKAGE_${field} mlird-client)

@@ -35,6 +35,7 @@ spec:
             - --cache-size=10G
             # The server would count the node's cores. Four jobs of this size, and the queue, fit in
             # the memory below, so that a job meets its own limit before the pod meets the kernel's.
+            # There, Kubernetes 1.28 and later kill the server too, with all its jobs.
             - --jobs=4
             - --memory=2G
             - --max-queue-bytes=1G

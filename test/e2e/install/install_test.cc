@@ -144,6 +144,13 @@ TEST_F(InstallTest, ThePackageCompilesTheExampleAndNeedsNoLlvm) {
   EXPECT_THAT(Output({"dpkg-deb", "--field", folder_ / "mlird.deb", "Depends"}),
               AllOf(HasSubstr("libc6"), Not(HasSubstr("llvm")), Not(HasSubstr("mlir"))));
   EXPECT_TRUE(Exists(prefix_ + "/share/zsh/vendor-completions/_mlird"));
+  const std::string maintainer =
+      Output({"dpkg-deb", "--field", folder_ / "mlird.deb", "Maintainer"});
+  EXPECT_THAT(maintainer, ::testing::MatchesRegex(".+ <.+@.+>\n"));
+  // The changelog's newest entry is of this version.
+  const std::string changelog = prefix_ + "/share/doc/mlird/changelog.gz";
+  EXPECT_EQ(Output({"dpkg-parsechangelog", "--file", changelog, "--show-field", "Version"}),
+            Output({"dpkg-deb", "--field", folder_ / "mlird.deb", "Version"}));
 }
 
 TEST_F(InstallTest, EachCommandHasAManualPageWithAllThatItsHelpSays) {
