@@ -30,10 +30,10 @@ foreach(part whole support)
   install(TARGETS mlird_worker_${part} COMPONENT development)
 endforeach()
 
-# MLIR, LLVM and the allocator are the project's choice.
+# MLIR and LLVM are the project's choice.
 set(worker_libraries ${linked})
 list(FILTER worker_libraries INCLUDE REGEX "^/")
-list(FILTER worker_libraries EXCLUDE REGEX "/lib(MLIR|LLVM|Polly|jemalloc|z3|xml2)[^/]*$")
+list(FILTER worker_libraries EXCLUDE REGEX "/lib(MLIR|LLVM|Polly|z3|xml2)[^/]*$")
 list(TRANSFORM worker_libraries REPLACE "^.*/lib([^/]+)\\.(a|so)$" "\\1")
 list(JOIN worker_libraries " " worker_libraries)
 

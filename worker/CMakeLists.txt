@@ -2,14 +2,15 @@ mlird_add_folders()
 
 # Its main is that of the stock mlir-opt, with the test dialect and passes.
 add_executable(mlird-worker opt_main.cc)
-target_link_libraries(mlird-worker PRIVATE mlird::worker deps::mlir ${MLIRD_OPT_MAIN})
+target_link_libraries(mlird-worker PRIVATE mlird::worker mlird::heap deps::mlir ${MLIRD_OPT_MAIN})
 
 add_executable(mlird-translate-worker translate_main.cc)
-target_link_libraries(mlird-translate-worker PRIVATE mlird::worker deps::mlir)
+target_link_libraries(mlird-translate-worker PRIVATE mlird::worker mlird::heap deps::mlir)
 
 # The same over libMLIR.so, which plugins need. They share its C++ library too.
 add_executable(mlird-shared-worker opt_main.cc)
-target_link_libraries(mlird-shared-worker PRIVATE mlird::worker ${MLIRD_OPT_MAIN} deps::shared_mlir)
+target_link_libraries(mlird-shared-worker PRIVATE mlird::worker mlird::heap
+  ${MLIRD_OPT_MAIN} deps::shared_mlir)
 get_target_property(options mlird-shared-worker LINK_OPTIONS)
 list(REMOVE_ITEM options -static-libstdc++ -static-libgcc)
 set_target_properties(mlird-shared-worker PROPERTIES LINK_OPTIONS "${options}" ENABLE_EXPORTS ON)

@@ -2,4 +2,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(mlird-test-worker ${sources})
 set_target_properties(mlird-test-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
-target_link_libraries(mlird-test-worker PRIVATE mlird::worker deps::mlir ${MLIRD_OPT_MAIN})
+target_link_libraries(mlird-test-worker PRIVATE mlird::worker mlird::heap deps::mlir ${MLIRD_OPT_MAIN})

@@ -1,10 +1,12 @@
 // fault{kind=K only=SYMBOL}: fails in the way K, on every op or only on the one with that name.
 
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
 
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/SymbolTable.h"
 #include "mlir/IR/Threading.h"
 #include "mlir/Pass/Pass.h"
@@ -57,6 +59,44 @@ void Die(const std::string& kind, mlir::Operation* op) {
   }
 }
 
+// The kinds that an ordinary run can survive. Each leaves what it saw in an attribute.
+void Misuse(const std::string& kind, mlir::Operation* op) {
+  const auto note = [&](int64_t seen) {
+    op->setAttr("fault.seen", mlir::Builder(op->getContext()).getI64IntegerAttr(seen));
+  };
+  // Through these, the C++ compiler does not see the faults.
+  void* (*volatile allocate)(size_t) = malloc;
+  void (*volatile release)(void*) = free;
+  if (kind == "read-freed" || kind == "ignore-freed") {
+    auto* block = static_cast<volatile int64_t*>(allocate(64));
+    block[0] = 7;
+    release(const_cast<int64_t*>(block));
+    const bool is_kept = block[0] == 7;
+    if (kind == "read-freed") note(is_kept ? 1 : 0);
+  } else if (kind == "free-twice") {
+    void* block = allocate(64);
+    release(block);
+    release(block);
+  } else if (kind == "read-new") {
+    note(static_cast<char*>(allocate(64))[40]);
+  } else if (kind == "addresses") {
+    note(std::less<>()(allocate(64), allocate(64)) ? 1 : 0);
+  } else if (kind == "threads") {
+    note(op->getContext()->isMultithreadingEnabled() ? 1 : 0);
+  } else if (kind == "invalid") {
+    op->setAttr("sym_visibility", mlir::StringAttr::get(op->getContext(), "nobody"));
+  } else if (kind == "ties") {
+    // Long enough for the C library to ask how much memory there is.
+    std::vector<std::array<int, 2>> rows(4096);
+    for (int i = 0; i < 4096; ++i) rows[i] = {i % 3, i};
+    qsort(rows.data(), rows.size(), sizeof rows[0], [](const void* a, const void* b) {
+      return *static_cast<const int*>(a) - *static_cast<const int*>(b);
+    });
+    struct sysinfo machine = {};
+    note(sysinfo(&machine) == 0 && std::ranges::is_sorted(rows) ? 1 : 0);
+  }
+}
+
 class FaultPass : public mlir::PassWrapper<FaultPass, mlir::OperationPass<>> {
  public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FaultPass)
@@ -82,6 +122,7 @@ class FaultPass : public mlir::PassWrapper<FaultPass, mlir::OperationPass<>> {
     while (kind == "sleep") pause();
     while (kind == "memory") memset(new char[1 << 20], 1, 1 << 20);
     while (kind == "output") llvm::errs() << std::string(1 << 16, 'x');
+    Misuse(kind, getOperation());
     if (kind == "bad-utf8") getOperation()->emitWarning("bad \xFF\xFE bytes");
     if (kind == "error") {
       getOperation()->emitError("failed on purpose");

@@ -17,7 +17,7 @@ ProbeFactory CreateRecorder, CreateReplayProbe, CreateTraceProbe, CreateBlamePro
     CreateExportProbe, CreateWhyProbe;
 // In worker/driver.
 InterventionFactory CreateVerifierCopies, CreateInputTidier, CreateDiagnosticsAsMessages,
-    CreatePipelineGuard, CreateEmitter, CreatePlainJob, CreateDecaySwitch;
+    CreatePipelineGuard, CreateEmitter, CreateLargeJob;
 // In worker/check and worker/edit.
 Task ListPasses, ListDialects, EditModule;
 
@@ -49,8 +49,7 @@ void StartHooks(Child& child) {
   Add(CreateExportProbe);
   Add(CreateWhyProbe);
   Add(CreateEmitter);
-  Add(CreatePlainJob);  // The emitter still has ops to erase.
-  Add(CreateDecaySwitch);
+  Add(CreateLargeJob);  // The emitter still has ops to erase.
 }
 
 int RunTask(Child& child, mlir::DialectRegistry* registry) {

@@ -7,11 +7,11 @@
 #include "lib/wire/zygote_protocol.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/raw_ostream.h"
-#include "worker/driver/allocator.h"
 #include "worker/driver/guard.h"
 #include "worker/driver/lists.h"
 #include "worker/driver/plugins.h"
 #include "worker/mlir_abi/start.h"
+#include "worker/runtime/heap.h"
 #include "worker/runtime/huge_pages.h"
 #include "worker/runtime/imports.h"
 #include "worker/runtime/plain_pipeline.h"
@@ -39,9 +39,9 @@ std::vector<char*>& AwaitCommand(const Driver& driver) {
   LoadToolchain(driver.registry);
   internal::WorkerHello hello = FindCapabilities(driver);
   hello.set_mlir_version(LLVM_VERSION_STRING);
-  PrepareAllocatorForForking();
+  PrepareHeaps();
   PreparePagesForForking();
-  Child& child = ForkForEachJob(std::move(hello), UseFreshMemory);
+  Child& child = ForkForEachJob(std::move(hello));
 
   StartHooks(child);
   if (child.request().has_task()) EndJob(child, RunTask(child, driver.registry));

@@ -42,6 +42,8 @@ constexpr const char* kAlwaysAllowed[] = {
     // Time and chance.
     "clock_gettime", "clock_getres", "gettimeofday", "clock_nanosleep", "nanosleep", "getrusage",
     "getrandom",
+    // The machine's memory, by which qsort chooses between two ways that order ties differently.
+    "sysinfo",
 };
 // clang-format on
 

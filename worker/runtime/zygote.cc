@@ -32,10 +32,7 @@ nlink_t CountThreads() {
 
 class Zygote {
  public:
-  explicit Zygote(void (*on_forked)())
-      : on_forked_(on_forked),
-        seal_(Seal::Compile()),
-        forking_seal_(Seal::Compile(/*may_fork=*/true)) {
+  Zygote() : seal_(Seal::Compile()), forking_seal_(Seal::Compile(/*may_fork=*/true)) {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -110,7 +107,6 @@ class Zygote {
       return nullptr;
     }
 
-    on_forked_();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(EXIT_FAILURE);
     setpgid(0, 0);
@@ -140,7 +136,6 @@ class Zygote {
     _exit(EXIT_SUCCESS);
   }
 
-  void (*const on_forked_)();
   const absl::StatusOr<Seal> seal_;
   const absl::StatusOr<Seal> forking_seal_;
   Descriptor child_signals_;
@@ -166,7 +161,7 @@ void FailToStart(const std::string& why) {
   _exit(EXIT_FAILURE);
 }
 
-Child& ForkForEachJob(internal::WorkerHello hello, void (*on_forked)()) {
+Child& ForkForEachJob(internal::WorkerHello hello) {
   if (CountThreads() > 1) {
     FailToStart("it starts a thread before it reads its command line, and so cannot be forked");
   }
@@ -175,7 +170,7 @@ Child& ForkForEachJob(internal::WorkerHello hello, void (*on_forked)()) {
   DetachLibrariesFromFiles();
   const rlimit no_core = {};
   setrlimit(RLIMIT_CORE, &no_core);
-  Zygote zygote(on_forked);
+  Zygote zygote;
   zygote.Greet(std::move(hello));
   for (;;) {
     if (Child* child = zygote.Step()) return *child;

@@ -20,8 +20,8 @@ v1::Toolchain ReceiveToolchain();
 [[noreturn]] void FailToStart(const std::string& why);
 
 // Completes and sends `hello`, serves the server until that goes away, and then exits. It returns
-// only in a child, once that has been given its job. `on_forked` runs in a child before that.
-Child& ForkForEachJob(internal::WorkerHello hello, void (*on_forked)() = [] {});
+// only in a child, once that has been given its job.
+Child& ForkForEachJob(internal::WorkerHello hello);
 
 }  // namespace mlird
 
