@@ -6,6 +6,7 @@
 #include "mlird/v1/pipeline_service.pb.h"
 #include "worker/check/catalog.h"
 #include "worker/check/idle_nests.h"
+#include "worker/check/pattern_names.h"
 #include "worker/check/placement.h"
 #include "worker/check/scripts.h"
 #include "worker/mlir_abi/hooks.h"
@@ -60,6 +61,7 @@ class Guard : public Intervention {
     if (HasImplicitModule(words)) root_op_ = kModuleOp;
 
     root_ = MakePlan(text_, !root_op_.empty(), problems_);
+    if (!problems_.has_errors()) CheckPatternNames(root_, registry, problems_);
     const std::string pipeline = root_.Print();
     if (problems_.has_errors() || Judge(nullptr) == Verdict::kWrong) Settle();
     const std::optional<std::string> for_driver = Prepare(pipeline);

@@ -3,7 +3,6 @@
 
 #include <map>
 
-#include "absl/strings/str_replace.h"
 #include "lib/wire/fields.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include "mlir/IR/PatternMatch.h"
@@ -22,7 +21,7 @@ thread_local const mlir::Pattern* running_pattern = nullptr;
 std::string RunningPatternName() {
   if (running_pattern == nullptr) return "";
   const std::string name = ValidUtf8(running_pattern->getDebugName());
-  return name.empty() ? "(unnamed)" : absl::StrReplaceAll(name, {{"(anonymous namespace)::", ""}});
+  return name.empty() ? "(unnamed)" : name;
 }
 
 // How many ops there were at each location.

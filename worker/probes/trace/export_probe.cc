@@ -1,11 +1,10 @@
 // The probe behind TraceService.ExportStep. It skips the passes from a point on, rather than cut
 // the pipeline short, so it serves any command line, and the same dialects get loaded.
 
-#include <limits>
-
 #include "lib/wire/fields.h"
 #include "mlir/Pass/Pass.h"
 #include "mlird/v1/trace_service.pb.h"
+#include "worker/probes/round_trip.h"
 #include "worker/probes/trace/pass_tracker.h"
 
 namespace mlird {
@@ -31,15 +30,11 @@ class ExportProbe : public PassTracker {
   void RunFinished(PassFrame& run, bool succeeded) override {
     if (run.position[0] != point_.part()) return;
     if (succeeded) {
-      constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
+      mlir::OpPrintingFlags flags = WholeText().useLocalScope(false);
+      const bool is_faithful = !RoundTrip().FindFault(run.op, Print(run.op, flags));
+      if (!is_faithful) flags.printGenericOpForm();
       v1::ExportStepResponse response;
-      llvm::raw_string_ostream stream(*response.mutable_module());
-      run.op->print(stream, mlir::OpPrintingFlags()
-                                .elideLargeElementsAttrs(kNoLimit)
-                                .elideLargeResourceString(kNoLimit)
-                                .skipRegions(false)
-                                .useLocalScope(false)
-                                .enableDebugInfo(point_.locations()));
+      response.set_module(Print(run.op, flags.enableDebugInfo(point_.locations())));
       const std::string rest = PipelineFrom(outline(), point_.pipeline_index());
       response.set_pipeline(
           ValidUtf8(rest.empty() ? run.op->getName().getStringRef().str() + "()" : rest));
