@@ -106,7 +106,7 @@ class BatchCommand : public Command {
     absl::StatusOr<v1::Job> job = ReadJob(invocation, entry, open);
     if (!job.ok()) return AsUsageError(job.status());
     MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(*job, invocation.folder));
-    emit_flags_.ApplyTo(*job);
+    MLIRD_RETURN_IF_ERROR(emit_flags_.ApplyTo(*job));
     if (entry.emit) job->set_emit(*entry.emit);
     return job;
   }

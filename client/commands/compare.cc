@@ -30,7 +30,7 @@ class CompareCommand : public Command {
     }
     // Sealed, so that neither run writes files over the other's, or over the user's.
     MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.MakeJob(invocation, /*always_sealed=*/true));
-    emit_flags_.ApplyTo(job);
+    MLIRD_RETURN_IF_ERROR(emit_flags_.ApplyTo(job));
     MLIRD_ASSIGN_OR_RETURN(
         const v1::Comparison comparison,
         CompareToolchains(invocation.client, std::move(job), toolchains_[0], toolchains_[1]));

@@ -36,7 +36,7 @@ class CompileCommand : public Command {
     }
 
     MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.MakeJob(invocation, depfile_.wanted()));
-    emit_flags_.ApplyTo(job);
+    MLIRD_RETURN_IF_ERROR(emit_flags_.ApplyTo(job));
     job.set_reproduce_failure(!reproducer_.empty());
     MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, invocation.shares_client
                                                      ? invocation.client.Compile(job)

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/wire/fields.h"
+#include "mlird/cpu.h"
 
 namespace mlird {
 namespace {
@@ -30,13 +31,19 @@ void EmitFlags::AddTo(Flags& flags) {
   flags.Choice("--emit", EmitForms(), &form_,
                "The result's form. From llvm on, the pipeline has to end in the LLVM dialect");
   flags.Text("--target", "TRIPLE", &target_, "Such as aarch64-linux-gnu (default: the server's)");
+  flags.Text("--cpu", "NAME", &cpu_,
+             "Such as x86-64-v3, or native for this machine's (default: the target's baseline)");
+  flags.List("--features", "LIST", &features_, "To turn on or off, such as +avx2,-fma");
   flags.Number("-O", 0, 3, &level_, "LLVM's optimization level, 0 to 3 (default: 0)");
 }
 
-void EmitFlags::ApplyTo(v1::Job& job) const {
+absl::Status EmitFlags::ApplyTo(v1::Job& job) const {
   job.set_emit(emit());
   job.set_target(ValidUtf8(target_));
+  job.set_cpu(ValidUtf8(cpu_));
+  job.set_features(ValidUtf8(absl::StrJoin(features_, ",")));
   job.set_optimization_level(level_);
+  return ResolveNativeCpu(job);
 }
 
 v1::Emit EmitFlags::emit() const { return ParseEmit(form_).value_or(v1::EMIT_UNSPECIFIED); }

@@ -13,11 +13,11 @@
 
 namespace mlird {
 
-// --emit, --target and -O.
+// --emit, --target, --cpu, --features and -O.
 class EmitFlags {
  public:
   void AddTo(Flags& flags);
-  void ApplyTo(v1::Job& job) const;
+  absl::Status ApplyTo(v1::Job& job) const;
 
   v1::Emit emit() const;
   // As the user wrote it.
@@ -26,6 +26,8 @@ class EmitFlags {
  private:
   std::string form_;
   std::string target_;
+  std::string cpu_;
+  std::vector<std::string> features_;
   int64_t level_ = 0;
 };
 

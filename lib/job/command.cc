@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "lib/base/files.h"
-#include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/job/named_paths.h"
 
@@ -67,25 +66,6 @@ bool PrintsMeasurements(const v1::Job& job) {
     return absl::StrContains(flag, "print-op-stats") || FlagName(flag) == "track-memory" ||
            HasPart(FlagName(flag), {"time", "timing", "stats", "statistics", "actions"});
   });
-}
-
-std::string StockCommand(const v1::Job& job, const std::vector<std::string>& arguments) {
-  std::string command = ShellJoin(arguments);
-  if (job.emit() < v1::EMIT_LLVM) return command;
-
-  command += " | mlir-translate --mlir-to-llvmir";
-  const std::string settings =
-      absl::StrCat(" -O", job.optimization_level(),
-                   job.target().empty() ? "" : " -mtriple=" + ShellQuote(job.target()));
-  if (job.optimization_level() > 0 || (job.emit() < v1::EMIT_ASM && !job.target().empty())) {
-    absl::StrAppend(&command, " | opt -S", settings);
-  }
-  if (job.emit() == v1::EMIT_BC) command += " | llvm-as";
-  if (job.emit() >= v1::EMIT_ASM) {
-    absl::StrAppend(&command, " | llc", settings, " -relocation-model=pic",
-                    job.emit() == v1::EMIT_OBJ ? " -filetype=obj" : "");
-  }
-  return command;
 }
 
 }  // namespace mlird

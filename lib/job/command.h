@@ -41,9 +41,6 @@ CommandLine CommandLineOf(const v1::Job& job, const std::string& folder = "");
 // Whether the job asks for timings or statistics, or has a response file that may.
 bool PrintsMeasurements(const v1::Job& job);
 
-// `arguments` for a shell, piped through the tools that give the job's `emit` form.
-std::string StockCommand(const v1::Job& job, const std::vector<std::string>& arguments);
-
 }  // namespace mlird
 
 #endif  // MLIRD_LIB_JOB_COMMAND_H_

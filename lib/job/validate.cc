@@ -5,12 +5,14 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
+#include "lib/job/back_end.h"
 #include "lib/job/command.h"
 #include "lib/wire/fields.h"
 
 namespace mlird {
 namespace {
 
+constexpr size_t kMaxMachineBytes = 16 * kKiB;
 constexpr int kMaxFiles = 100'000;
 constexpr uint64_t kMaxCommandBytes = 16 * kMiB;
 
@@ -46,9 +48,14 @@ absl::Status ValidateEmit(const v1::Job& job) {
   if (job.optimization_level() > 3) {
     return absl::InvalidArgumentError("the optimization level goes from 0 to 3");
   }
+  if (job.cpu() == "native") {
+    return absl::InvalidArgumentError(
+        "the server cannot know the caller's CPU; name it, as mlird::ResolveNativeCpu() does");
+  }
   if (job.emit() < v1::EMIT_LLVM) {
-    if (job.target().empty() && job.optimization_level() == 0) return absl::OkStatus();
-    return absl::InvalidArgumentError("--target and -O need --emit=llvm, bc, asm or obj");
+    if (!ChoosesMachine(job)) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        "--target, --cpu, --features and -O need --emit=llvm, bc, asm or obj");
   }
   const CommandLine line = CommandLineOf(job);
   if (line.Has("o"))
@@ -68,7 +75,7 @@ absl::Status ValidateName(const std::string& name) {
 absl::Status ValidateSize(const v1::Job& job, const std::vector<std::string>& arguments,
                           const Limits& limits) {
   if (job.ByteSizeLong() > limits.request_bytes) {
-    return PastLimit("the request is", FormatSize(job.ByteSizeLong()),
+    return PastLimit("the request is", FormatSizePast(job.ByteSizeLong(), limits.request_bytes),
                      FormatSize(limits.request_bytes), "--max-request");
   }
   if (job.files_size() > kMaxFiles) {
@@ -78,7 +85,7 @@ absl::Status ValidateSize(const v1::Job& job, const std::vector<std::string>& ar
   uint64_t command_bytes = 0;
   for (const std::string& word : arguments) command_bytes += word.size() + 1;
   if (command_bytes > kMaxCommandBytes) {
-    return PastLimit("the command line is", FormatSize(command_bytes),
+    return PastLimit("the command line is", FormatSizePast(command_bytes, kMaxCommandBytes),
                      FormatSize(kMaxCommandBytes));
   }
   const absl::Duration timeout = FromProto(job.timeout());
@@ -86,11 +93,12 @@ absl::Status ValidateSize(const v1::Job& job, const std::vector<std::string>& ar
     return absl::InvalidArgumentError("the time-out is negative");
   }
   if (timeout > limits.timeout) {
-    return PastLimit("the job asks for a time-out of", FormatElapsed(timeout),
-                     FormatElapsed(limits.timeout), "--timeout");
+    return PastLimit("the job asks for a time-out of", absl::FormatDuration(timeout),
+                     absl::FormatDuration(limits.timeout), "--timeout");
   }
   if (job.memory_limit_bytes() > limits.memory_bytes) {
-    return PastLimit("the job asks for a memory limit of", FormatSize(job.memory_limit_bytes()),
+    return PastLimit("the job asks for a memory limit of",
+                     FormatSizePast(job.memory_limit_bytes(), limits.memory_bytes),
                      FormatSize(limits.memory_bytes), "--memory");
   }
   return absl::OkStatus();
@@ -107,6 +115,9 @@ absl::Status ValidateJob(const v1::Job& job, const Limits& limits) {
     if (absl::StrContains(word, '\0')) {
       return absl::InvalidArgumentError(absl::StrCat(Quoted(word), " holds a zero byte"));
     }
+  }
+  if (job.target().size() + job.cpu().size() + job.features().size() > kMaxMachineBytes) {
+    return absl::InvalidArgumentError("--target, --cpu and --features are too long");
   }
   MLIRD_RETURN_IF_ERROR(ValidateName(job.input_name()));
   MLIRD_RETURN_IF_ERROR(ValidateName(job.called_as()));

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
+#include "lib/job/back_end.h"
 #include "lib/report/why_text.h"
 #include "lib/wire/fields.h"
 #include "mlird/internal/why.pb.h"
@@ -53,9 +54,7 @@ absl::StatusOr<JobRun> RunAgain(JobRunner& runner, const v1::Job& job, const Job
                   [](const std::string& flag) { return FlagName(flag) != "split-input-file"; });
     again.flags.emplace_back("--allow-unregistered-dialect");
   }
-  again.settings.clear_emit();
-  again.settings.clear_target();
-  again.settings.clear_optimization_level();
+  CopyBackEnd({}, again.settings);
   // A job that failed early says little about how long the rest would take.
   const absl::Duration patience =
       absl::Seconds(options.reach() == WhyOptions::REACH_WHOLE_PIPELINE ? 60 : 10) +

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "lib/job/back_end.h"
 #include "lib/job/command_line.h"
 #include "lib/wire/fields.h"
 #include "mlird/internal/pipeline.pb.h"
@@ -25,9 +26,7 @@ absl::Status CheckPipeline(Engine& engine, const Call& call, v1::Job job,
     return absl::InvalidArgumentError("a job to be checked has a pipeline, not a command");
   }
   job.clear_streams();
-  job.clear_emit();
-  job.clear_target();
-  job.clear_optimization_level();
+  CopyBackEnd({}, job);
   // No pass runs, so the diagnostics that the input expects would not come.
   auto& flags = *job.mutable_flags();
   flags.erase(std::remove_if(

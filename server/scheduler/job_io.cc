@@ -9,6 +9,7 @@
 #include "lib/base/encoding.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "lib/job/back_end.h"
 #include "lib/job/command.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
@@ -76,8 +77,11 @@ absl::Status JobIo::Prepare(const v1::Toolchain& toolchain, bool is_as_is) {
   request_.set_working_directory(job_.working_directory());
   if (job_.has_open()) *request_.mutable_open() = job_.open();
   *request_.mutable_streams() = job_.streams();
+  CopyBackEnd(job_, run_.back_end);
   request_.set_emit(job_.emit());
   request_.set_target(job_.target());
+  request_.set_cpu(job_.cpu());
+  request_.set_features(job_.features());
   request_.set_optimization_level(job_.optimization_level());
   request_.mutable_probes()->Add(options_.probes.begin(), options_.probes.end());
   if (options_.task) *request_.mutable_task() = *options_.task;
@@ -170,6 +174,11 @@ void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
       run_.result.set_program_started(true);
       break;
     case internal::ChildEvent::kMachine:
+      run_.back_end.set_target(event.machine().target());
+      run_.back_end.set_cpu(event.machine().cpu());
+      run_.back_end.set_features(event.machine().features());
+      run_.data_layout = event.machine().data_layout();
+      break;
     case internal::ChildEvent::kReturned:
     case internal::ChildEvent::EVENT_NOT_SET:
       break;
@@ -183,7 +192,8 @@ absl::Status JobIo::Collect() {
     result.set_needs_input(true);
     return absl::OkStatus();
   }
-  result.set_stock_command(ValidUtf8(StockCommand(job_, run_.arguments)));
+  result.set_stock_command(
+      ValidUtf8(ShellJoin(run_.arguments) + BackEndCommand(run_.back_end, run_.data_layout)));
 
   const bool stopped = run_.exit.stop != Stop::kNone;
   // A bound also where the job is within its limit, since its process may not be gone yet.

@@ -48,6 +48,9 @@ struct JobRun {
   // The command line that does the job without mlird, with the pipeline as the child finally had
   // it.
   std::vector<std::string> arguments;
+  // What lib/job/back_end.h covers of the job, with the machine as the child chose it.
+  v1::Job back_end;
+  std::string data_layout;
   // Where the child's addresses are: in the worker's code, or in a plugin that the job loaded.
   std::shared_ptr<const LoadedCode> code;
   std::vector<std::string> plugins;

@@ -22,19 +22,29 @@ def _declare_output(ctx, src):
     stem = path.removesuffix("." + src.extension)
     return ctx.actions.declare_file(ctx.label.name + "/" + stem + _EXTENSIONS[ctx.attr.emit])
 
-def _options(ctx):
-    """The words that every source's command has. They go in a file, one a line."""
+def _pipeline_file(ctx):
+    """The passes go in a file, since a word cannot hold the line break that ends a comment."""
     if ctx.file.pipeline_file:
-        pipeline = "@" + ctx.file.pipeline_file.path
-    else:
-        pipeline = ctx.expand_location(ctx.attr.pipeline, ctx.attr.data)
+        return ctx.file.pipeline_file
+    file = ctx.actions.declare_file(ctx.label.name + ".mlird-pipeline")
+    ctx.actions.write(file, ctx.expand_location(ctx.attr.pipeline, ctx.attr.data))
+    return file
+
+def _options(ctx, pipeline):
+    """The words that every source's command has. They go in a file, one a line."""
+    for flag in ctx.attr.flags:
+        if "\n" in flag:
+            fail("flags holds a line break, in %r; give each flag as a string of its own" % flag)
     options = [
-        "--pipeline=" + " ".join(pipeline.splitlines()),
+        "--pipeline=@" + pipeline.path,
         "--emit=" + ctx.attr.emit,
         "-O%d" % ctx.attr.optimize,
     ]
     if ctx.attr.triple:
         options.append("--target=" + ctx.attr.triple)
+    if ctx.attr.cpu:
+        options.append("--cpu=" + ctx.attr.cpu)
+    options += ["--features=" + feature for feature in ctx.attr.cpu_features]
     options += ["--send=" + file.path for file in ctx.files.data]
     return options + [ctx.expand_location(flag, ctx.attr.data) for flag in ctx.attr.flags]
 
@@ -44,7 +54,8 @@ def _mlird_compile(ctx):
     if ctx.outputs.out and len(ctx.files.srcs) != 1:
         fail("out is for one source, and srcs has %d" % len(ctx.files.srcs))
 
-    options = _options(ctx)
+    pipeline = _pipeline_file(ctx)
+    options = _options(ctx, pipeline)
     outputs = []
     for src in ctx.files.srcs:
         output = ctx.outputs.out or _declare_output(ctx, src)
@@ -56,7 +67,7 @@ def _mlird_compile(ctx):
         ctx.actions.run(
             executable = ctx.executable._mlird,
             arguments = [arguments],
-            inputs = [src] + ctx.files.pipeline_file + ctx.files.data,
+            inputs = [src, pipeline] + ctx.files.data,
             tools = ctx.files._compiler,
             outputs = [output],
             mnemonic = "MlirdCompile",
@@ -77,6 +88,8 @@ mlird_compile = rule(
         "out": attr.output(doc = "For one source: the result. Default: NAME/SOURCE.EXTENSION."),
         "emit": attr.string(default = "mlir", values = _EXTENSIONS.keys(), doc = "The result's form."),
         "triple": attr.string(doc = "The LLVM target. Default: the server's."),
+        "cpu": attr.string(doc = "The CPU to make code for. Default: the target's baseline."),
+        "cpu_features": attr.string_list(doc = "Features to turn on or off, such as +avx2."),
         "optimize": attr.int(values = [0, 1, 2, 3], doc = "LLVM's optimization level."),
         "flags": attr.string_list(doc = "More flags for `mlird compile`, with $(location)."),
         "data": attr.label_list(allow_files = True, doc = "Files that the passes read."),

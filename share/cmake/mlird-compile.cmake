@@ -2,6 +2,7 @@
 #   PIPELINE text | PIPELINE_FILE file
 #   [OUTPUT file | OUTPUT_DIRECTORY folder] [OUTPUT_VARIABLE name] [TARGET name]
 #   [EMIT mlir|bytecode|llvm|bc|asm|obj] [TRIPLE triple] [OPTIMIZE 0..3]
+#   [CPU name] [FEATURES feature...]
 #   [FLAGS flag...] [SEND path...] [DEPENDS file-or-target...])
 #
 # Adds a build rule for each input that runs `mlird compile`. find_package(mlird) includes this file.
@@ -51,12 +52,14 @@ function(_mlird_add_rule input output)
   if(CMAKE_GENERATOR STREQUAL "Ninja" AND CMAKE_VERSION VERSION_LESS 5)
     set(CMAKE_WARN_DEPRECATED OFF)
     cmake_policy(SET CMP0116 OLD)
+    set(base "${CMAKE_BINARY_DIR}")
   else()
-    set(target "${output}")
+    set(base "${CMAKE_CURRENT_BINARY_DIR}")
+    cmake_path(RELATIVE_PATH output BASE_DIRECTORY "${base}" OUTPUT_VARIABLE target)
   endif()
   add_custom_command(OUTPUT "${output}"
     COMMAND mlird::mlird compile "${name}" ${options} -o "${output}"
-            --depfile "${output}.d" "--depfile-target=${target}"
+            --depfile "${output}.d" "--depfile-target=${target}" "--depfile-base=${base}"
     DEPENDS "${input}" ${dependencies}
     DEPFILE "${output}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
@@ -87,8 +90,8 @@ endfunction()
 
 function(mlird_compile)
   cmake_parse_arguments(PARSE_ARGV 0 arg ""
-    "PIPELINE;PIPELINE_FILE;OUTPUT;OUTPUT_DIRECTORY;OUTPUT_VARIABLE;TARGET;EMIT;TRIPLE;OPTIMIZE"
-    "INPUT;FLAGS;SEND;DEPENDS")
+    "PIPELINE;PIPELINE_FILE;OUTPUT;OUTPUT_DIRECTORY;OUTPUT_VARIABLE;TARGET;EMIT;TRIPLE;CPU;OPTIMIZE"
+    "INPUT;FEATURES;FLAGS;SEND;DEPENDS")
   set(extension_mlir .mlir)
   set(extension_bytecode .mlirbc)
   set(extension_llvm .ll)
@@ -119,6 +122,12 @@ function(mlird_compile)
   if(DEFINED arg_TRIPLE)
     list(APPEND options "--target=${arg_TRIPLE}")
   endif()
+  if(DEFINED arg_CPU)
+    list(APPEND options "--cpu=${arg_CPU}")
+  endif()
+  foreach(feature IN LISTS arg_FEATURES)
+    list(APPEND options "--features=${feature}")
+  endforeach()
   if(DEFINED arg_OPTIMIZE)
     list(APPEND options "-O${arg_OPTIMIZE}")
   endif()

@@ -1,27 +1,23 @@
 #include "worker/driver/codegen.h"
 
+#include "lib/job/back_end.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/TargetSelect.h"
+#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
-#include "llvm/TargetParser/Host.h"
-#include "mlir/ExecutionEngine/OptUtils.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
-#include "mlird/internal/child.pb.h"
 
 namespace mlird {
 namespace {
 
-using Report = llvm::function_ref<void(mlir::DiagnosticSeverity, const llvm::Twine&)>;
-
 // LLVM's own handler would print the error and exit.
 struct ForwardingHandler : llvm::DiagnosticHandler {
-  explicit ForwardingHandler(Report report) : report(report) {}
+  explicit ForwardingHandler(mlir::Location place) : place(place) {}
 
   bool handleDiagnostics(const llvm::DiagnosticInfo& info) override {
     const bool is_error = info.getSeverity() == llvm::DS_Error;
@@ -30,44 +26,45 @@ struct ForwardingHandler : llvm::DiagnosticHandler {
     llvm::raw_string_ostream stream(text);
     llvm::DiagnosticPrinterRawOStream printer(stream);
     info.print(printer);
-    report(is_error ? mlir::DiagnosticSeverity::Error : mlir::DiagnosticSeverity::Warning,
-           llvm::StringRef(text).rtrim());
+    place.getContext()->getDiagEngine().emit(
+        place, is_error ? mlir::DiagnosticSeverity::Error : mlir::DiagnosticSeverity::Warning)
+        << llvm::StringRef(text).rtrim().str();
     return true;
   }
 
-  Report report;
+  mlir::Location place;
 };
 
-// Also gives `module` the machine's triple and data layout.
-std::unique_ptr<llvm::TargetMachine> ChooseMachine(llvm::Module& module,
-                                                   const internal::ChildRequest& request,
-                                                   Report report) {
-  llvm::InitializeAllTargets();
-  llvm::InitializeAllTargetMCs();
-  llvm::InitializeAllAsmPrinters();
-  llvm::InitializeAllAsmParsers();
-
-  std::string name = request.target();
-  if (name.empty()) name = module.getTargetTriple().str();
-  if (name.empty()) name = llvm::sys::getDefaultTargetTriple();
-  const llvm::Triple triple(llvm::Triple::normalize(name));
-  std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (target == nullptr) {
-    report(mlir::DiagnosticSeverity::Error, "unknown target '" + name +
-                                                "'; give a triple such as x86_64-linux-gnu, " +
-                                                "aarch64-linux-gnu or riscv64-linux-gnu");
-    return nullptr;
+// So that LLVM IR keeps its machine when another tool compiles it. A function's own CPU stays.
+void Retarget(llvm::Module& module, const llvm::TargetMachine& machine) {
+  module.setModuleIdentifier("<stdin>");
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
+  for (llvm::Function& function : module) {
+    if (!machine.getTargetCPU().empty() && !function.hasFnAttribute("target-cpu")) {
+      function.addFnAttr("target-cpu", machine.getTargetCPU());
+    }
+    if (machine.getTargetFeatureString().empty()) continue;
+    const llvm::StringRef own = function.getFnAttribute("target-features").getValueAsString();
+    function.addFnAttr("target-features",
+                       (own + (own.empty() ? "" : ",") + machine.getTargetFeatureString()).str());
   }
-  llvm::TargetOptions options;
-  options.UseInitArray = true;
-  options.MCOptions.AsmVerbose = true;
-  std::unique_ptr<llvm::TargetMachine> machine(target->createTargetMachine(
-      triple, /*CPU=*/"", /*Features=*/"", options, llvm::Reloc::PIC_, std::nullopt,
-      *llvm::CodeGenOpt::getLevel(static_cast<int>(request.optimization_level()))));
-  module.setTargetTriple(triple);
-  module.setDataLayout(machine->createDataLayout());
-  return machine;
+}
+
+void RunPasses(llvm::Module& module, llvm::TargetMachine& machine, llvm::StringRef pipeline) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager call_graph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(call_graph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, modules);
 }
 
 }  // namespace
@@ -78,41 +75,30 @@ void AddTranslationsToLlvm(mlir::MLIRContext& context) {
   context.appendDialectRegistry(registry);
 }
 
-llvm::LogicalResult GenerateCode(llvm::Module& module, const internal::ChildRequest& request,
-                                 Report report) {
-  module.getContext().setDiagnosticHandler(std::make_unique<ForwardingHandler>(report));
-  const auto fail = [&](const llvm::Twine& text) {
-    report(mlir::DiagnosticSeverity::Error, text);
-    return llvm::failure();
-  };
-
-  // Without a reason to choose a machine, LLVM IR stays just what mlir-translate prints.
-  std::unique_ptr<llvm::TargetMachine> machine;
-  const uint32_t level = request.optimization_level();
-  if (request.emit() >= v1::EMIT_ASM || !request.target().empty() || level > 0) {
-    machine = ChooseMachine(module, request, report);
-    if (machine == nullptr) return llvm::failure();
-  }
-  if (level > 0) {
-    if (llvm::Error error = mlir::makeOptimizingTransformer(level, 0, machine.get())(&module)) {
-      return fail(llvm::toString(std::move(error)));
-    }
+llvm::LogicalResult GenerateCode(llvm::Module& module, llvm::TargetMachine* machine, v1::Emit emit,
+                                 llvm::raw_pwrite_stream& out, mlir::Location place) {
+  module.getContext().setDiagnosticHandler(std::make_unique<ForwardingHandler>(place));
+  module.removeDebugIntrinsicDeclarations();
+  if (machine != nullptr) {
+    Retarget(module, *machine);
+    const std::string passes = LlvmPasses(emit, static_cast<uint32_t>(machine->getOptLevel()));
+    if (!passes.empty()) RunPasses(module, *machine, passes);
   }
 
-  llvm::raw_fd_ostream& out = llvm::outs();
-  if (request.emit() == v1::EMIT_LLVM) {
-    module.removeDebugIntrinsicDeclarations();
+  if (emit == v1::EMIT_LLVM) {
     module.print(out, nullptr);
-  } else if (request.emit() == v1::EMIT_BC) {
+  } else if (emit == v1::EMIT_BC) {
     llvm::WriteBitcodeToFile(module, out);
   } else {
-    const bool is_object = request.emit() == v1::EMIT_OBJ;
+    const bool is_object = emit == v1::EMIT_OBJ;
     llvm::legacy::PassManager passes;
+    passes.add(new llvm::TargetLibraryInfoWrapperPass(machine->getTargetTriple()));
     if (machine->addPassesToEmitFile(
             passes, out, nullptr,
             is_object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile)) {
-      return fail("LLVM cannot write " + llvm::Twine(is_object ? "an object file" : "assembly") +
-                  " for " + module.getTargetTriple().str());
+      return mlir::emitError(place, "LLVM cannot write ")
+             << (is_object ? "an object file" : "assembly") << " for "
+             << machine->getTargetTriple().str();
     }
     passes.run(module);
   }

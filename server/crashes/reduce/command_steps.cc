@@ -1,4 +1,5 @@
 #include "absl/strings/str_join.h"
+#include "lib/job/back_end.h"
 #include "lib/job/plugins.h"
 #include "lib/pipeline/syntax.h"
 #include "server/crashes/reduce/steps.h"
@@ -136,9 +137,7 @@ void ApplyFirstPasses(Search& search) {
   for (size_t left = 1; left < count && !search.IsOver(); ++left) {
     Case first = search.best();
     first.pipeline = WithoutPasses(first.pipeline, count - left, count);
-    first.settings.clear_emit();
-    first.settings.clear_target();
-    first.settings.clear_optimization_level();
+    CopyBackEnd({}, first.settings);
     first.keeps_output = true;
     // A form that loses nothing. ShrinkModule() then finds the plainest that will do.
     for (const char* flag : {"--mlir-print-debuginfo", "--mlir-print-op-generic"}) {

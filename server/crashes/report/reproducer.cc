@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "lib/job/back_end.h"
 #include "lib/job/named_paths.h"
 #include "lib/report/crash_text.h"
 #include "lib/wire/fields.h"
@@ -43,7 +43,7 @@ void SetCommand(const Case& failing, v1::Reproducer& reproducer) {
   }
   if (failing.settings.emit() < v1::EMIT_LLVM) return;
   reproducer.add_command(kKeepLocations);
-  for (const std::string& word : SplitResponseFile(StockCommand(failing.settings, {}))) {
+  for (const std::string& word : SplitResponseFile(BackEndCommand(failing.settings))) {
     reproducer.add_command(word);
   }
 }
@@ -66,20 +66,6 @@ std::string Resource(const Case& failing) {
       kResourceStart,
       absl::StrReplaceAll(OnOneLine(failing.pipeline), {{"\\", "\\\\"}, {"\"", "\\22"}}),
       HasFlag(failing, "mlir-disable-threading") ? "true" : "false", verifies ? "true" : "false");
-}
-
-// Reads a word from after the first "|" of a command.
-void ReadBackEndWord(absl::string_view word, v1::Job& settings) {
-  if (word == "mlir-translate") settings.set_emit(v1::EMIT_LLVM);
-  if (word == "llvm-as") settings.set_emit(v1::EMIT_BC);
-  if (word == "llc") settings.set_emit(v1::EMIT_ASM);
-  if (word == "-filetype=obj") settings.set_emit(v1::EMIT_OBJ);
-  if (absl::ConsumePrefix(&word, "-mtriple=")) {
-    settings.set_target(std::string(word));
-  } else if (uint32_t level = 0;
-             absl::ConsumePrefix(&word, "-O") && absl::SimpleAtoi(word, &level)) {
-    settings.set_optimization_level(level);
-  }
 }
 
 }  // namespace
