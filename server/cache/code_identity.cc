@@ -1,7 +1,9 @@
 #include "server/cache/code_identity.h"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
+#include "absl/strings/str_cat.h"
 #include "lib/base/elf_file.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
@@ -32,6 +34,18 @@ std::string BuildId(const ElfFile& file) {
   return "";
 }
 
+// The features by which libm picks among its routines, whose results differ in the last bit. Others
+// would only split a farm's cache.
+std::string MathFeatures() {
+#if defined(__x86_64__)
+  return absl::StrCat(__builtin_cpu_supports("fma"), __builtin_cpu_supports("fma4"),
+                      __builtin_cpu_supports("avx"), __builtin_cpu_supports("avx2"),
+                      __builtin_cpu_supports("sse4.1"));
+#else
+  return absl::StrCat(getauxval(AT_HWCAP));
+#endif
+}
+
 absl::StatusOr<std::string> FileIdentity(int fd) {
   if (std::string id = BuildId(ElfFile(fd)); !id.empty()) return id;
   Sha256 hash;
@@ -47,6 +61,7 @@ absl::StatusOr<std::string> FileIdentity(int fd) {
 
 absl::StatusOr<std::string> CodeIdentity(const std::vector<int>& files) {
   Sha256 hash;
+  hash.Add(MathFeatures());
   for (const int fd : files) {
     MLIRD_ASSIGN_OR_RETURN(const std::string part, FileIdentity(fd));
     hash.Add(part);

@@ -9,8 +9,8 @@
 namespace mlird {
 
 // A digest of the programs and libraries that are open as `files`, each by its ELF build id, or by
-// its contents if it has none. No path or time goes in, so it is equal on two machines with one
-// build.
+// its contents if it has none, and of the CPU's features that their arithmetic depends on. No path
+// or time goes in, so it is equal on two like machines with one build.
 absl::StatusOr<std::string> CodeIdentity(const std::vector<int>& files);
 
 }  // namespace mlird

@@ -131,7 +131,7 @@ std::string CachedRunner::IdentityOf(const std::shared_ptr<const LoadedCode>& co
     if (const auto known = identities_.find(code); known != identities_.end()) return known->second;
   }
   // The server puts a result together, so its own build counts too.
-  std::vector<int> files = code->CompilerFiles();
+  std::vector<int> files = code->Files();
   const Descriptor server(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
   files.push_back(server.get());
   const absl::StatusOr<std::string> identity = CodeIdentity(files);

@@ -68,10 +68,11 @@ int LoadedCode::Find(absl::string_view name) const {
   return file == files_.end() ? -1 : file->descriptor.get();
 }
 
-std::vector<int> LoadedCode::CompilerFiles() const {
+std::vector<int> LoadedCode::Files() const {
   std::vector<int> descriptors;
   for (const File& file : files_) {
-    if (!IsSystemLibrary(file.name)) descriptors.push_back(file.descriptor.get());
+    if (file.descriptor.valid() || !IsSystemLibrary(file.name))
+      descriptors.push_back(file.descriptor.get());
   }
   return descriptors;
 }

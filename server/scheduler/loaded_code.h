@@ -13,9 +13,8 @@
 
 namespace mlird {
 
-// Whether a file's name, without its folder, is that of the C library or the like. These are no
-// part of a compiler: a security update of one should neither split a farm's cache nor restart its
-// workers.
+// Whether a file's name, without its folder, is that of the C library or the like. An update
+// of one does not restart a worker.
 bool IsSystemLibrary(absl::string_view name);
 
 // The program and libraries of a worker. They are held open, so they stay what the worker runs when
@@ -34,8 +33,8 @@ class LoadedCode {
   const std::string& program_name() const { return files_.front().name; }
   // A descriptor that this owns, or -1.
   int Find(absl::string_view name) const;
-  // Those of all but the system's libraries.
-  std::vector<int> CompilerFiles() const;
+  // The system's libraries too: libm decides the last bit of a folded sine.
+  std::vector<int> Files() const;
 
  private:
   struct File {

@@ -51,8 +51,9 @@ void TestServer::Restart() {
   if (!options_.tcp.empty()) argv.insert(argv.end(), {"--listen", options_.tcp});
   argv.insert(argv.end(), options_.flags.begin(), options_.flags.end());
   const std::string state = options_.state_folder.empty() ? home_.path() : options_.state_folder;
-  process_ =
-      std::make_unique<Process>(RunSpec{.argv = argv, .environment = {"MLIRD_HOME=" + state}});
+  RunSpec spec = {.argv = argv, .environment = options_.environment};
+  spec.environment.push_back("MLIRD_HOME=" + state);
+  process_ = std::make_unique<Process>(spec);
 
   constexpr std::string_view kReady = "listening on ";
   const std::string last =

@@ -21,6 +21,8 @@ struct TestServerOptions {
   bool as_another_user = false;
   // Its MLIRD_HOME, if that is not to be a new temporary folder.
   std::string state_folder;
+  // More variables for it, as NAME=VALUE.
+  std::vector<std::string> environment;
 };
 
 // A real server and worker, on a socket in a temporary folder, which is also its MLIRD_HOME.

@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -79,6 +80,25 @@ TEST(CacheTest, AnotherInputNameFlagSentFileOrCompilerIsAMiss) {
   EXPECT_TRUE(IsHit(same, job));
   TestServer other({.test_worker = false, .state_folder = state.path()});
   EXPECT_FALSE(IsHit(other, job));
+}
+
+TEST(CacheTest, AnotherBuildOfLibmIsAMiss) {
+  Dl_info libm = {};
+  ASSERT_NE(dladdr(dlsym(dlopen("libm.so.6", RTLD_LAZY), "sin"), &libm), 0);
+  const TempFolder state;
+  const auto is_hit_with = [&](const std::string& library) {
+    const TempFolder folder;
+    folder.Write("libm.so.6", library);
+    TestServer server(
+        {.state_folder = state.path(), .environment = {"LD_LIBRARY_PATH=" + folder.path()}});
+    return IsHit(server, PipelineJob(kCse, kInput));
+  };
+  std::string library = Contents(libm.dli_fname);
+  EXPECT_FALSE(is_hit_with(library));
+  EXPECT_TRUE(is_hit_with(library));
+  const std::string_view build_id_note("\3\0\0\0GNU\0", 8);
+  ++library.at(library.find(build_id_note) + build_id_note.size());
+  EXPECT_FALSE(is_hit_with(library));
 }
 
 TEST(CacheTest, EachJobThatIsNotCachedIsCountedByItsReason) {
