@@ -45,8 +45,8 @@ mlird_dependency(sqlite HEADER sqlite3.h LIBRARIES sqlite3)
 mlird_dependency(hiredis HEADER hiredis/hiredis.h LIBRARIES hiredis)
 mlird_dependency(seccomp HEADER seccomp.h LIBRARIES seccomp)
 mlird_dependency(jemalloc HEADER jemalloc/jemalloc.h LIBRARIES jemalloc)
-mlird_dependency(prometheus HEADER prometheus/registry.h
-  LIBRARIES prometheus-cpp-pull prometheus-cpp-core)
+mlird_dependency(prometheus HEADER prometheus/registry.h LIBRARIES prometheus-cpp-core)
+mlird_dependency(event HEADER event2/http.h LIBRARIES event_extra event_core)
 mlird_dependency(grpc_reflection LIBRARIES grpc++_reflection DEPENDS deps::grpc)
 
 find_program(MLIRD_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)

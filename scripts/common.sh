@@ -12,6 +12,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
     libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libabsl-dev
     libc-ares-dev libre2-dev libssl-dev libjemalloc-dev libseccomp-dev libsqlite3-dev
     libhiredis-dev libxxhash-dev libcli11-dev libdtl-dev nlohmann-json3-dev prometheus-cpp-dev
+    libevent-dev
   )
   test_packages=(
     libgtest-dev libgmock-dev mlir-22-tools llvm-22-tools mlir-19-tools g++ openssl curl chromium systemd

@@ -45,6 +45,11 @@ std::string ListCounts(const google::protobuf::Map<std::string, uint64_t>& count
   return items.empty() ? "none" : absl::StrJoin(items, ", ");
 }
 
+const char* RedisState(const v1::RedisStatus& redis) {
+  if (!redis.connected()) return "not connected";
+  return redis.write_error().empty() ? "connected" : "refuses writes";
+}
+
 std::string DescribeCache(const v1::CacheStatus& cache) {
   if (cache.max_size_bytes() == 0) return "cache     off\n";
   std::string text = absl::StrFormat(
@@ -59,8 +64,9 @@ std::string DescribeCache(const v1::CacheStatus& cache) {
   if (cache.has_redis()) {
     const v1::RedisStatus& redis = cache.redis();
     absl::StrAppendFormat(&text, "redis     %s, %s, %d hits, %d errors\n", redis.address(),
-                          redis.connected() ? "connected" : "not connected", redis.hits(),
-                          redis.errors());
+                          RedisState(redis), redis.hits(), redis.errors());
+    if (!redis.write_error().empty())
+      absl::StrAppend(&text, "          ", OneLine(redis.write_error()), "\n");
   }
   return text;
 }
@@ -127,13 +133,12 @@ class FarmCommand : public ServerCommand {
       uint64_t finished = 0;
       for (const auto& [ending, count] : status.finished_jobs()) finished += count;
       const v1::CacheStatus& cache = status.cache();
-      const char* redis = cache.redis().connected() ? "connected" : "not connected";
       absl::StrAppendFormat(&text, kRow, server.name, FormatElapsed(FromProto(status.uptime())),
                             absl::StrCat(status.running_jobs(), " of ", status.job_slots()),
                             absl::StrCat(status.queued_jobs()), absl::StrCat(finished),
                             absl::StrFormat("%.0f%%", 100 * cache.hit_rate()),
                             FormatElapsed(FromProto(cache.time_saved())),
-                            cache.has_redis() ? redis : "none");
+                            cache.has_redis() ? RedisState(cache.redis()) : "none");
     }
     return invocation.Answer(farm, text);
   }

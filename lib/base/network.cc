@@ -13,13 +13,10 @@
 #include "lib/base/status_macros.h"
 
 namespace mlird {
-namespace {
 
-std::string WithoutBrackets(absl::string_view host) {
+std::string HostPort::BareHost() const {
   return std::string(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
 }
-
-}  // namespace
 
 absl::StatusOr<HostPort> SplitHostPort(const std::string& address) {
   const size_t colon = address.rfind(':');
@@ -47,7 +44,7 @@ std::optional<std::string> UnixSocketPath(const std::string& address) {
 bool IsLoopback(const std::string& address) {
   const absl::StatusOr<HostPort> place = SplitHostPort(address);
   if (!place.ok()) return false;
-  const std::string host = WithoutBrackets(place->host);
+  const std::string host = place->BareHost();
   in_addr v4 = {};
   in6_addr v6 = {};
   return absl::EqualsIgnoreCase(host, "localhost") ||
@@ -60,8 +57,8 @@ absl::Status CheckCanListen(const std::string& address) {
   const std::string failure = "cannot listen on " + address;
   const addrinfo hints = {.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  const int error = getaddrinfo(WithoutBrackets(place.host).c_str(),
-                                absl::StrCat(place.port).c_str(), &hints, &found);
+  const int error =
+      getaddrinfo(place.BareHost().c_str(), absl::StrCat(place.port).c_str(), &hints, &found);
   if (error != 0) return absl::NotFoundError(absl::StrCat(failure, ": ", gai_strerror(error)));
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
 

@@ -11,6 +11,9 @@
 namespace mlird {
 
 struct HostPort {
+  // Without the brackets of an IPv6 address.
+  std::string BareHost() const;
+
   // An IPv6 address keeps its brackets.
   std::string host;
   int port = 0;

@@ -2,6 +2,7 @@
 
 #include <hiredis/hiredis.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "lib/base/compression.h"
@@ -35,15 +36,15 @@ class RedisTier::Link {
       link->context_.reset(redisConnectUnixWithTimeout(path->c_str(), timeout));
     } else {
       MLIRD_ASSIGN_OR_RETURN(const HostPort place, SplitHostPort(options.address));
-      const std::string host(absl::StripSuffix(absl::StripPrefix(place.host, "["), "]"));
-      link->context_.reset(redisConnectWithTimeout(host.c_str(), place.port, timeout));
+      link->context_.reset(redisConnectWithTimeout(place.BareHost().c_str(), place.port, timeout));
     }
     if (link->context_ == nullptr) return absl::UnavailableError("out of memory");
     if (link->context_->err != 0 || redisSetTimeout(link->context_.get(), timeout) != REDIS_OK) {
       return absl::UnavailableError(link->context_->errstr);
     }
-    if (!options.password.empty())
-      MLIRD_RETURN_IF_ERROR(link->Send({"AUTH", options.password}).status());
+    std::vector<absl::string_view> login = {"AUTH", options.password};
+    if (!options.user.empty()) login.insert(login.begin() + 1, options.user);
+    if (!options.password.empty()) MLIRD_RETURN_IF_ERROR(link->Send(login).status());
     MLIRD_RETURN_IF_ERROR(link->Send({"PING"}).status());
     return link;
   }
@@ -156,10 +157,30 @@ void RedisTier::Connect() {
     }
     links.push_back(*std::move(link));
   }
-  Log("sharing results through Redis at " + options_.address);
   const absl::MutexLock lock(&mutex_);
+  if (!health_.connected) Log("sharing results through Redis at " + options_.address);
+  ++generation_;
   idle_ = std::move(links);
   health_.connected = true;
+}
+
+void RedisTier::Store(const Pending& entry) {
+  const std::string packed = Compress(entry.bytes);
+  const auto set = [&] {
+    return Send({"SET", kKeyPrefix + entry.key, packed, "EX", kLifetimeSeconds}).status();
+  };
+  absl::Status status = set();
+  // After a failover these links lead to a replica, and the address to the new primary.
+  if (absl::StartsWith(status.message(), "READONLY") && absl::Now() > last_reconnect_ + kPause) {
+    last_reconnect_ = absl::Now();
+    Connect();
+    status = set();
+  }
+  if (absl::IsUnavailable(status)) return;
+  const absl::MutexLock lock(&mutex_);
+  if (!status.ok() && health_.write_error.empty())
+    Log(absl::StrCat("Redis refuses writes: ", status.message()));
+  health_.write_error = std::string(status.message());
 }
 
 void RedisTier::Serve() {
@@ -183,8 +204,7 @@ void RedisTier::Serve() {
       }
     }
     if (next) {
-      Send({"SET", kKeyPrefix + next->key, Compress(next->bytes), "EX", kLifetimeSeconds})
-          .IgnoreError();
+      Store(*next);
     } else if (connected) {
       Send({"PING"}).IgnoreError();  // Notices a loss before a job has to.
     } else {

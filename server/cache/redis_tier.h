@@ -23,11 +23,15 @@ class RedisTier {
     // HOST:PORT or unix:PATH.
     std::string address;
     std::string password;
+    // Empty: Redis's default user.
+    std::string user;
   };
 
   struct Health {
     bool connected = false;
     uint64_t errors = 0;
+    // Why the last write was refused, or empty if it was not.
+    std::string write_error;
   };
 
   explicit RedisTier(Options options);
@@ -52,11 +56,14 @@ class RedisTier {
 
   absl::StatusOr<std::optional<std::string>> Send(const std::vector<absl::string_view>& command)
       ABSL_LOCKS_EXCLUDED(mutex_);
+  void Store(const Pending& entry) ABSL_LOCKS_EXCLUDED(mutex_);
   void Connect() ABSL_LOCKS_EXCLUDED(mutex_);
   void Fail(const absl::Status& status) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Serve() ABSL_LOCKS_EXCLUDED(mutex_);
 
   const Options options_;
+  // For the thread alone.
+  absl::Time last_reconnect_ = absl::InfinitePast();
   mutable absl::Mutex mutex_;
   Health health_ ABSL_GUARDED_BY(mutex_);
   // Rises when all links are dropped, so that one in use then is not put back.

@@ -95,6 +95,7 @@ v1::CacheStatus ResultCache::status() const {
     const RedisTier::Health health = redis_->health();
     status.mutable_redis()->set_connected(health.connected);
     status.mutable_redis()->set_errors(health.errors);
+    status.mutable_redis()->set_write_error(ValidUtf8(health.write_error));
   }
   return status;
 }

@@ -1,13 +1,11 @@
 #include "server/engine/settings.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
@@ -19,6 +17,7 @@
 #include "lib/base/network.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
+#include "server/engine/machine_share.h"
 #include "server/scheduler/toolchain_file.h"
 
 namespace mlird {
@@ -32,21 +31,6 @@ constexpr char kExamples[] = R"(Examples:
   mlird-server --listen 0.0.0.0:7433 --tls-cert server.pem --tls-key server.key --tokens tokens
 
 SIGTERM makes it finish its jobs and exit. A second one cancels them.)";
-
-int64_t CoreCount() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
-                                                         : sysconf(_SC_NPROCESSORS_ONLN);
-}
-
-// The machine's, or a container's share of it.
-uint64_t MemorySize() {
-  const uint64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  uint64_t share = 0;
-  return absl::SimpleAtoi(ReadFile("/sys/fs/cgroup/memory.max").value_or(""), &share)
-             ? std::min(physical, share)
-             : physical;
-}
 
 // The flags that Settings holds in another form.
 struct ToolchainFlags {
@@ -81,6 +65,8 @@ void AddFlags(Flags& flags, Settings& settings, ToolchainFlags& toolchains) {
   flags.Switch("--no-cache", &settings.no_cache, "Run every job, and store no result");
   flags.Text("--redis", "ADDRESS", &settings.redis_address,
              "Share cached results with other servers through this Redis: HOST:PORT or unix:PATH");
+  flags.Text("--redis-user", "NAME", &settings.redis_user,
+             "Log in to Redis as this user, and not as its default one");
   flags.Text("--redis-password-file", "FILE", &settings.redis_password_file,
              "A file that holds Redis's password");
   flags.Text("--tls-cert", "FILE", &settings.tls_certificate, "Use TLS, with this PEM certificate");
@@ -106,6 +92,9 @@ void AddFlags(Flags& flags, Settings& settings, ToolchainFlags& toolchains) {
 }
 
 absl::Status CompleteRedis(Settings& settings) {
+  if (!settings.redis_user.empty() && settings.redis_password_file.empty()) {
+    return absl::InvalidArgumentError("--redis-user needs --redis-password-file");
+  }
   if (settings.redis_address.empty()) {
     return settings.redis_password_file.empty()
                ? absl::OkStatus()
@@ -130,7 +119,7 @@ absl::Status CompleteRedis(Settings& settings) {
   return absl::OkStatus();
 }
 
-absl::Status Complete(Settings& settings) {
+absl::Status Complete(const MachineShare& machine, Settings& settings) {
   Limits& limits = settings.limits;
   if (std::max(limits.request_bytes, limits.output_bytes) > kLargestMessageLimit) {
     return absl::InvalidArgumentError("--max-request and --max-output can be at most " +
@@ -150,17 +139,18 @@ absl::Status Complete(Settings& settings) {
 
   // A user's own server should not stop a job that the stock tool would have finished.
   if (limits.memory_bytes == 0) {
-    limits.memory_bytes = MemorySize() / 10 * (settings.local ? 9 : 5) / kMiB * kMiB;
+    limits.memory_bytes = machine.memory_bytes / 10 * (settings.local ? 9 : 5) / kMiB * kMiB;
   }
   if (limits.timeout == absl::ZeroDuration()) limits.timeout = absl::Hours(settings.local ? 24 : 1);
 
   const absl::StatusOr<Home> home = Home::Find();
   if (!home.ok()) return home.status();
   settings.state_folder = home->state_folder;
-  if (settings.addresses.empty()) {
+  if (settings.addresses.empty() || settings.local) {
     if (absl::Status made = CreatePrivateFolder(home->runtime_folder); !made.ok()) return made;
-    settings.addresses = {"unix:" + home->socket()};
-    settings.owner_only = true;
+    if (settings.addresses.empty()) settings.addresses = {"unix:" + home->socket()};
+    settings.owner_only = settings.addresses == std::vector{"unix:" + home->socket()} ||
+                          settings.addresses == std::vector{"unix:" + home->machine_socket()};
   }
   return absl::OkStatus();
 }
@@ -208,9 +198,10 @@ absl::Status CompleteToolchains(ToolchainFlags flags, Settings& settings) {
 }  // namespace
 
 std::variant<Settings, int> ParseSettings(const std::vector<std::string>& arguments) {
-  Settings settings = {.jobs = CoreCount(),
+  const MachineShare machine = FindMachineShare();
+  Settings settings = {.jobs = machine.cores,
                        .limits = {.timeout = absl::ZeroDuration(), .memory_bytes = 0},
-                       .cores = CoreCount()};
+                       .cores = machine.cores};
   ToolchainFlags toolchains;
   bool version = false;
   Flags flags(kServerProgram, "Runs an mlird server in the foreground.", kExamples);
@@ -221,7 +212,7 @@ std::variant<Settings, int> ParseSettings(const std::vector<std::string>& argume
     absl::PrintF("%s %s\n", kServerProgram, Version());
     return 0;
   }
-  absl::Status status = Complete(settings);
+  absl::Status status = Complete(machine, settings);
   if (status.ok()) status = CompleteToolchains(std::move(toolchains), settings);
   if (!status.ok()) {
     absl::FPrintF(stderr, "%s: error: %s\n", kServerProgram, status.message());

@@ -33,6 +33,7 @@ struct Settings {
   uint64_t cache_bytes = kGiB;
   // HOST:PORT or unix:PATH. Empty: the cache is not shared.
   std::string redis_address;
+  std::string redis_user;
   std::string redis_password_file;
   // That file's contents.
   std::string redis_password;

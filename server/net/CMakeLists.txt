@@ -1,2 +1,2 @@
 mlird_library(net DEPENDS
-  mlird::rpc mlird::services deps::crypto deps::grpc_reflection deps::prometheus)
+  mlird::rpc mlird::services deps::crypto deps::event deps::grpc_reflection deps::prometheus)

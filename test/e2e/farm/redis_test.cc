@@ -39,6 +39,12 @@ class RedisTest : public ::testing::Test {
                       folder_.Write("password", password_file)}};
   }
 
+  Finished Tell(std::vector<std::string> command) const {
+    command.insert(command.begin(),
+                   {"redis-cli", "-p", port_, "--no-auth-warning", "-a", kPassword});
+    return RunProgram({.argv = command});
+  }
+
   // A module that no server has seen.
   std::string NewModule() { return absl::StrCat("func.func private @f", ++modules_, "()"); }
 
@@ -82,6 +88,36 @@ TEST_F(RedisTest, AServerWithAWrongPasswordOrNoneSaysSoAndGoesOnWithItsDisk) {
     EXPECT_THAT(server.process().ErrorSoFar(), HasSubstr(reason));
     EXPECT_THAT(server.process().ErrorSoFar(), Not(HasSubstr("barley")));
   }
+}
+
+TEST_F(RedisTest, AServerLogsInAsAUserOfItsOwn) {
+  ASSERT_EQ(Tell({"ACL", "SETUSER", "farm", "on", ">barley", "~*", "+get", "+set", "+ping"}).output,
+            "OK\n");
+  TestServerOptions options = With("barley");
+  options.flags.emplace_back("--redis-user=farm");
+  TestServer first(options);
+  TestServer second(options);
+  EXPECT_TRUE(EventuallyShare(first, second)) << first.process().ErrorSoFar();
+}
+
+TEST_F(RedisTest, AServerLeavesARedisThatBecameAReplicaAndSaysThatItCannotWrite) {
+  TestServer server(With(kPassword));
+  const auto redis = [&] {
+    server.Run("cse", NewModule());
+    return Must(server.client().GetStatus()).cache().redis();
+  };
+  const auto oldest_link = [&] { return std::stoi(Tell({"CLIENT", "LIST"}).output.substr(3)); };
+  ASSERT_TRUE(Eventually([&] { return redis().connected(); }));
+  const int link = oldest_link();
+
+  // Of a primary that is down.
+  ASSERT_EQ(Tell({"REPLICAOF", "127.0.0.1", absl::StrCat(FreePort())}).output, "OK\n");
+  EXPECT_TRUE(Eventually([&] { return redis().write_error().starts_with("READONLY"); }));
+  EXPECT_THAT(server.Command({"mlird", "status"}).output, HasSubstr("refuses writes"));
+  EXPECT_GT(oldest_link(), link);
+
+  ASSERT_EQ(Tell({"REPLICAOF", "NO", "ONE"}).output, "OK\n");
+  EXPECT_TRUE(Eventually([&] { return redis().write_error().empty(); }));
 }
 
 }  // namespace

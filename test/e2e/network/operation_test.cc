@@ -3,9 +3,11 @@
 #include <csignal>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "lib/base/network.h"
 #include "nlohmann/json.hpp"
 #include "test/support/test_server.h"
 
@@ -128,6 +130,14 @@ TEST(OperationTest, PrometheusSeesOutcomesLatencyQueueCacheAndRestarts) {
   }
 }
 
+TEST(OperationTest, MetricsAreServedOverIpv6) {
+  if (!CheckCanListen("[::1]:0").ok()) GTEST_SKIP() << "this machine has no IPv6";
+  const std::string address = absl::StrCat("[::1]:", FreePort());
+  const TestServer server({.flags = {"--metrics", address}});
+  EXPECT_THAT(RunProgram({.argv = {"curl", "-s", "--noproxy", "*", address + "/metrics"}}).output,
+              HasSubstr("mlird_accepting_jobs 1"));
+}
+
 TEST(OperationTest, TheGrpcurlExampleCompilesByReflection) {
   if (!HasGrpcurl()) GTEST_SKIP() << "grpcurl is not on the PATH";
   const TestServer server({.tcp = "127.0.0.1:0"});
@@ -148,11 +158,18 @@ TEST(OperationTest, HealthTurnsToNotServingWhileTheServerDrains) {
     return RunProgram(
         {.argv = {"grpcurl", "-plaintext", server.tcp_address(), "grpc.health.v1.Health/Check"}});
   };
+  const auto health_of = [&](const std::string& service) {
+    return RunProgram({.argv = {"grpcurl", "-plaintext", "-d", R"({"service": ")" + service + "\"}",
+                                server.tcp_address(), "grpc.health.v1.Health/Check"}});
+  };
   EXPECT_THAT(health().output, HasSubstr("\"SERVING\"")) << health();
+  EXPECT_THAT(health_of("mlird.v1.CompileService").output, HasSubstr("\"SERVING\""));
+  EXPECT_THAT(health_of("mlird.v1.Nothing").error, HasSubstr("NotFound"));
   const Process job(Remote(server, {"mlird", "compile", "-", "-p", kHang}));
   ASSERT_TRUE(HasJobs(server, 1));
   kill(server.process().pid(), SIGTERM);
   EXPECT_TRUE(Eventually([&] { return health().output.find("NOT_SERVING") != std::string::npos; }));
+  EXPECT_THAT(health_of("mlird.v1.CompileService").output, HasSubstr("NOT_SERVING"));
   EXPECT_THAT(RunProgram(Remote(server, {"mlird-opt"})).error, HasSubstr("the server is stopping"));
 }
 
