@@ -1,6 +1,7 @@
 #include "mlird/farm.h"
 
 #include <csignal>
+#include <list>
 #include <optional>
 
 #include "absl/strings/match.h"
@@ -122,8 +123,8 @@ TEST_F(FarmTest, ADrainingServerGetsNoNewJobsAndItsOwnCanBeFoundAndCancelled) {
   ASSERT_TRUE(Eventually([&] { return Status("mlird2").running_jobs() == 1; }));
   kill(farm_->Pid("mlird2"), SIGTERM);
   for (int i = 0; i < 20; ++i) Compile(i);
-  ASSERT_TRUE(
-      Eventually([&] { return absl::StrContains(farm_->Log("haproxy"), "farm/mlird2 is DOWN"); }));
+  ASSERT_TRUE(Eventually(
+      [&] { return absl::StrContains(farm_->Log("haproxy"), "farm/mlird2 is stopping"); }));
 
   EXPECT_THAT(RunProgram(farm_->Spec({"mlird", "jobs"})).output,
               HasSubstr("mlird2    1        running"));
@@ -137,6 +138,24 @@ TEST_F(FarmTest, ADrainingServerGetsNoNewJobsAndItsOwnCanBeFoundAndCancelled) {
                RunProgram(farm_->Spec({"mlird", "farm", "--json"})).output)["servers"]
                .size() == 2;
   }));
+}
+
+TEST_F(FarmTest, CallsOnAFrozenServerGoToAnother) {
+  kill(farm_->Pid("mlird2"), SIGSTOP);
+  RunSpec named = On("mlird2", {"mlird", "compile", "-", "-p", kPipeline});
+  named.environment.emplace_back("MLIRD_RETRY_TIME=0");
+  Process pinned(named);
+  std::list<Process> calls;
+  for (int i = 0; i < 20; ++i)
+    calls.emplace_back(farm_->Spec({"mlird", "compile", "-", "-p", kPipeline}, Module(i)));
+  int number = 0;
+  for (Process& call : calls) {
+    ASSERT_TRUE(Eventually([&] { return call.HasExited(); }));
+    EXPECT_EQ(call.Wait(), Finished{.output = Folded(number++)});
+  }
+  ASSERT_TRUE(Eventually([&] { return pinned.HasExited(); }));
+  EXPECT_EQ(pinned.Wait().status, 5);
+  kill(farm_->Pid("mlird2"), SIGCONT);
 }
 
 TEST_F(FarmTest, ACallForAnUnknownServerReachesNoOther) {
