@@ -9,6 +9,7 @@
 namespace mlird {
 
 inline constexpr char kOutputFailure[] = "IO failure on output stream";
+inline constexpr char kThreadFailure[] = "pthread_create failed";
 
 inline bool IsLegalizationFailure(std::string_view error) {
   return error.starts_with("failed to legalize ");

@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 #include <sysexits.h>
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -32,16 +34,29 @@ void NameFailure(const FlightRecord& record, v1::JobResult& result) {
   }
 }
 
-// A reader that has gone, as in `mlir-opt | head`, or a full disk is no fault of the compiler.
-bool CouldNotWrite(const ChildExit& exit) {
+// A reader that has gone, as in `mlir-opt | head`, a full disk or a lack of threads is no fault of
+// the compiler.
+bool LackedResources(const ChildExit& exit) {
   if (exit.record->failure == Failure::kFatalError) {
-    return exit.record->message.Get().starts_with(kOutputFailure);
+    const std::string_view message = exit.record->message.Get();
+    return message.starts_with(kOutputFailure) || message.starts_with(kThreadFailure);
   }
   return WIFSIGNALED(exit.wait_status) ? WTERMSIG(exit.wait_status) == SIGPIPE
                                        : WEXITSTATUS(exit.wait_status) == EX_IOERR;
 }
 
 }  // namespace
+
+bool HasOutsideCause(const ChildExit& exit) {
+  if (exit.stop != Stop::kNone) return exit.stop == Stop::kTime && exit.was_held_up;
+  if (exit.returned || !WIFSIGNALED(exit.wait_status)) return false;
+  if (exit.record->failure != Failure::kNone && exit.record->failure != Failure::kError)
+    return exit.record->failure == Failure::kSentSignal;
+  // No fault of a program raises one of these.
+  constexpr int kSignals[] = {SIGKILL, SIGTERM, SIGINT,  SIGHUP,  SIGQUIT,
+                              SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGXFSZ};
+  return std::ranges::count(kSignals, WTERMSIG(exit.wait_status)) > 0;
+}
 
 void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result) {
   const auto crash = [&](v1::Outcome outcome, v1::CrashKind kind, const std::string& message) {
@@ -53,7 +68,8 @@ void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result) {
 
   if (exit.stop == Stop::kTime) {
     crash(v1::OUTCOME_TIMED_OUT, v1::CRASH_KIND_TIME_LIMIT,
-          "the job ran past its time limit of " + FormatElapsed(exit.limits.timeout));
+          "the job ran past its time limit of " + FormatElapsed(exit.limits.timeout) +
+              (exit.was_held_up ? ", while it was stopped or waited for its input or output" : ""));
   } else if (exit.stop == Stop::kMemory) {
     crash(v1::OUTCOME_OUT_OF_MEMORY, v1::CRASH_KIND_MEMORY_LIMIT,
           "the job went past its memory limit of " + FormatSize(exit.limits.memory_bytes));
@@ -63,7 +79,9 @@ void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result) {
   } else if (!exit.returned && WIFSIGNALED(exit.wait_status)) {
     result.set_exit_signal(WTERMSIG(exit.wait_status));
     const std::string signal = SignalName(result.exit_signal());
-    crash(v1::OUTCOME_CRASHED, v1::CRASH_KIND_SIGNAL, "the compiler died of " + signal);
+    crash(v1::OUTCOME_CRASHED, v1::CRASH_KIND_SIGNAL,
+          "the compiler died of " + signal +
+              (HasOutsideCause(exit) ? ", which came from another process or the system" : ""));
     result.mutable_crash()->set_signal(signal);
   } else {
     result.set_exit_code(exit.returned.value_or(WEXITSTATUS(exit.wait_status)));
@@ -75,7 +93,7 @@ void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result) {
     }
   }
   if (result.outcome() != v1::OUTCOME_CRASHED) return;
-  if (CouldNotWrite(exit)) {
+  if (LackedResources(exit)) {
     result.set_outcome(v1::OUTCOME_FAILED);
     result.clear_crash();
   } else {

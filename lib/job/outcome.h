@@ -22,12 +22,18 @@ struct ChildExit {
   Limits limits;
   // Whether it could leave the verifier to copies of itself.
   bool could_fork = false;
+  // Whether its time ran out because it was stopped, or waited for its caller's streams.
+  bool was_held_up = false;
   // Set if the driver returned. The rest is then not.
   std::optional<int> returned;
   int wait_status = 0;
   // A copy made after the child's death. Untrusted.
   std::unique_ptr<FlightRecord> record;
 };
+
+// Whether somebody or the system ended the child or held it up. That says nothing of the compiler,
+// so it is neither run again nor stored.
+bool HasOutsideCause(const ChildExit& exit);
 
 // Sets the result's outcome, exit code or signal, and crash.
 void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result);

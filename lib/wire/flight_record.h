@@ -80,6 +80,10 @@ enum class Failure : uint32_t {
   kExit,
   // The compiler reported an error, in a replay that was asked to stop there.
   kError,
+  // Another process sent it a signal such as SIGABRT.
+  kSentSignal,
+  // The child could not take its job.
+  kNotStarted,
 };
 
 // A shared library that is on a recorded stack.
@@ -117,7 +121,7 @@ struct FlightRecord {
   // The first is that of the thread that failed. The others are for a job stopped at a limit.
   RecordedStack stacks[kMaxStacks];
   RecordedLibrary libraries[8];
-  // The text of a fatal error or an assertion.
+  // The text of a fatal error or an assertion, or why the job was not started.
   RecordedText<2046> message;
   // A drop-in's working directory, which the server knows only as a descriptor.
   RecordedText<4094> folder;

@@ -1,5 +1,7 @@
 #include "server/crashes/crash_keeper.h"
 
+#include <unistd.h>
+
 #include "absl/strings/str_cat.h"
 #include "lib/base/log.h"
 #include "lib/wire/fields.h"
@@ -15,12 +17,36 @@ CrashStore::Bounds BoundsOf(const Settings& settings) {
 
 }  // namespace
 
-v1::StoredCrash ToStored(v1::Crash crash, const Limits& limits) {
+v1::StoredCrash ToStored(v1::Crash crash, const Limits& limits, const std::string& toolchain,
+                         const std::string& mlir_version) {
   v1::StoredCrash stored;
+  stored.set_toolchain(toolchain);
+  stored.set_mlir_version(mlir_version);
   *stored.mutable_crash() = std::move(crash);
   *stored.mutable_timeout() = ToProto(limits.timeout);
   stored.set_memory_limit_bytes(limits.memory_bytes);
   return stored;
+}
+
+std::string ToolchainOf(const v1::StoredCrash& stored, const Toolchains& toolchains) {
+  const auto& command = stored.crash().reproducer().command();
+  std::string name = stored.toolchain();
+  if (command.empty() || ToolOfProgram(command[0]) == Tool::kTranslate) return name;
+  // Backwards, so that 'default' wins among those that have no program.
+  const std::vector<std::shared_ptr<Supervisor>> offered = toolchains.Offered();
+  const std::string program = command[0] == ToolName(Tool::kOpt) ? "" : command[0];
+  for (auto one = offered.rbegin(); one != offered.rend(); ++one) {
+    const v1::Toolchain& toolchain = (*one)->toolchain();
+    if (toolchain.program() != program) continue;
+    if (toolchain.name() == stored.toolchain()) return toolchain.name();
+    if (toolchains.Find(stored.toolchain()).ok()) name = toolchain.name();
+  }
+  return name;
+}
+
+Caller OwnerOf(const v1::StoredCrash& stored) {
+  return {.name = stored.callers(0),
+          .is_owner = stored.callers(0) == absl::StrCat("user:", geteuid())};
 }
 
 Limits LimitsOfStored(const v1::StoredCrash& stored, Limits server_limits) {
@@ -36,11 +62,10 @@ CrashKeeper::CrashKeeper(Engine& engine)
 
 void CrashKeeper::Keep(const JobRunner& runner, JobRun& run) {
   if (run.result.outcome() <= v1::OUTCOME_FAILED || run.result.crash().signature().empty()) return;
-  if (is_off_) return;
+  if (is_off_ || HasOutsideCause(run.exit)) return;
   // Lent, as its reproducers may be large.
-  v1::StoredCrash seen = ToStored(std::move(*run.result.mutable_crash()), run.exit.limits);
-  seen.set_toolchain(runner.toolchain().name());
-  seen.set_mlir_version(run.mlir_version);
+  v1::StoredCrash seen = ToStored(std::move(*run.result.mutable_crash()), run.exit.limits,
+                                  runner.toolchain().name(), run.mlir_version);
   const absl::Status status = store_.Record(runner.caller().name, seen, absl::Now());
   *run.result.mutable_crash() = std::move(*seen.mutable_crash());
   if (!status.ok()) {

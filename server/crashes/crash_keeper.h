@@ -22,8 +22,16 @@ class CrashKeeper {
   IdleReducer idle_reducer_;
 };
 
-// `crash` as the store takes it, for one that came under `limits`.
-v1::StoredCrash ToStored(v1::Crash crash, const Limits& limits);
+// `crash` as the store takes it, for one that came under `limits` in that compiler.
+v1::StoredCrash ToStored(v1::Crash crash, const Limits& limits, const std::string& toolchain,
+                         const std::string& mlir_version);
+
+// The name of the toolchain that the reproducer is for. A row that an earlier release wrote names
+// that of the last job instead, so the reproducer's own program decides.
+std::string ToolchainOf(const v1::StoredCrash& stored, const Toolchains& toolchains);
+
+// The caller whose reproducer `stored` has. Stored work never has more rights than that.
+Caller OwnerOf(const v1::StoredCrash& stored);
 
 // Those under which `stored` came, as far as the server now allows.
 Limits LimitsOfStored(const v1::StoredCrash& stored, Limits server_limits);

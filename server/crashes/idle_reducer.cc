@@ -1,7 +1,5 @@
 #include "server/crashes/idle_reducer.h"
 
-#include <unistd.h>
-
 #include "absl/strings/str_cat.h"
 #include "lib/base/log.h"
 #include "lib/base/status_macros.h"
@@ -86,12 +84,10 @@ absl::Status IdleReducer::ReduceStored(const v1::StoredCrash& stored) {
   if (!paused_ || paused_->id != stored.id() || paused_->owner != owner) {
     paused_ = {.id = stored.id(), .owner = owner, .best = stored.crash()};
   }
-  MLIRD_ASSIGN_OR_RETURN(Case failing, CaseOf(paused_->best, stored.toolchain()));
+  const std::string toolchain = ToolchainOf(stored, engine_.toolchains());
+  MLIRD_ASSIGN_OR_RETURN(Case failing, CaseOf(paused_->best, toolchain));
 
-  // As for the job itself, only the server's own user can do without the kernel's seal.
-  const Call call = {
-      .caller = {.name = owner, .is_owner = owner == absl::StrCat("user:", getuid())},
-      .is_cancelled = [this] { return MustGiveWay(); }};
+  const Call call = {.caller = OwnerOf(stored), .is_cancelled = [this] { return MustGiveWay(); }};
   const auto work = [&](JobRunner& runner, RunInFull) -> absl::StatusOr<JobRun> {
     MLIRD_RETURN_IF_ERROR(runner.Require(v1::CAPABILITY_REDUCE));
     const absl::Time start = absl::Now();
@@ -111,7 +107,8 @@ absl::Status IdleReducer::ReduceStored(const v1::StoredCrash& stored) {
     if (!reduced->crash.reproducer().verified()) {
       return absl::FailedPreconditionError("it does not fail every time");
     }
-    v1::StoredCrash offer = ToStored(std::move(reduced->crash), limits);
+    v1::StoredCrash offer =
+        ToStored(std::move(reduced->crash), limits, toolchain, stored.mlir_version());
     offer.set_reduced(true);
     MLIRD_RETURN_IF_ERROR(store_.Improve(owner, offer));
     JobRun run;

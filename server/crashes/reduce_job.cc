@@ -54,7 +54,7 @@ absl::Status ReduceJob(Engine& engine, CrashStore& store, const Call& call,
 
     v1::ReduceResponse response;
     *response.mutable_result() = WithoutBulk(run.result);
-    if (!goal || !goal->IsMetBy(run.result)) {
+    if (!goal || !goal->IsMetBy(run.result) || HasOutsideCause(run.exit)) {
       send(response);
       return run;
     }
@@ -78,7 +78,8 @@ absl::Status ReduceJob(Engine& engine, CrashStore& store, const Call& call,
     }
     MLIRD_ASSIGN_OR_RETURN(Reduced reduced, Reduce(runner, order));
     if (is_stored && reduced.crash.reproducer().verified()) {
-      v1::StoredCrash offer = ToStored(std::move(reduced.crash), order.limits);
+      v1::StoredCrash offer = ToStored(std::move(reduced.crash), order.limits,
+                                       runner.toolchain().name(), run.mlir_version);
       offer.set_reduced(reduced.reduction.state() == v1::REDUCTION_STATE_FINISHED);
       // The caller gets its answer whatever the state of the store.
       store.Improve(call.caller.name, offer).IgnoreError();

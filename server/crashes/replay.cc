@@ -1,5 +1,6 @@
 #include "server/crashes/replay.h"
 
+#include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/wire/fields.h"
@@ -20,20 +21,31 @@ std::string Ending(const v1::JobResult& result) {
 }
 
 absl::Status Replay(Engine& engine, const v1::StoredCrash& stored, const std::string& toolchain,
-                    const Call& call, v1::CrashReplay& replay) {
+                    Call call, v1::CrashReplay& replay) {
   replay.set_verdict(v1::REPLAY_VERDICT_UNKNOWN);
-  if (toolchain.empty() && !engine.toolchains().Find(stored.toolchain()).ok()) {
-    replay.set_detail("its toolchain '" + stored.toolchain() + "' is gone; give --toolchain");
+  const std::string own = ToolchainOf(stored, engine.toolchains());
+  if (toolchain.empty() && !engine.toolchains().Find(own).ok()) {
+    replay.set_detail("its toolchain '" + own + "' is gone; give --toolchain");
     return absl::OkStatus();
   }
-  const absl::StatusOr<Case> failing =
-      CaseOf(stored.crash(), toolchain.empty() ? stored.toolchain() : toolchain);
+  const absl::StatusOr<Case> failing = CaseOf(stored.crash(), toolchain.empty() ? own : toolchain);
   if (stored.reproducer_bytes() == 0 || !failing.ok()) {
     replay.set_detail("it has no reproducer that can be run");
     return absl::OkStatus();
   }
   const v1::Job job = WithLimits(ToJob(*failing), LimitsOfStored(stored, engine.limits()));
-  MLIRD_ASSIGN_OR_RETURN(JobRun run, engine.Run(job, call, {.purpose = Purpose::kReplay}));
+  call.caller.is_owner = call.caller.is_owner && OwnerOf(stored).is_owner;
+  absl::StatusOr<JobRun> ran = engine.Run(job, call, {.purpose = Purpose::kReplay});
+  if (absl::IsPermissionDenied(ran.status())) {
+    replay.set_detail(absl::StrCat("it runs with the rights of ", stored.callers(0), ": ",
+                                   ran.status().message()));
+    return absl::OkStatus();
+  }
+  MLIRD_ASSIGN_OR_RETURN(JobRun run, std::move(ran));
+  if (HasOutsideCause(run.exit)) {
+    replay.set_detail(run.result.crash().message());
+    return absl::OkStatus();
+  }
   FillInCrash(run);
   replay.set_outcome(run.result.outcome());
   if (Goal(stored.crash()).IsMetBy(run.result)) {
@@ -44,7 +56,7 @@ absl::Status Replay(Engine& engine, const v1::StoredCrash& stored, const std::st
   replay.set_detail(ValidUtf8(OneLine(Ending(run.result), kMaxDetailBytes)));
   // Another compiler may not even read the input.
   const bool is_refused_by_another =
-      run.result.outcome() == v1::OUTCOME_FAILED && job.toolchain() != stored.toolchain();
+      run.result.outcome() == v1::OUTCOME_FAILED && job.toolchain() != own;
   if (run.result.has_crash() || is_refused_by_another) {
     replay.set_verdict(v1::REPLAY_VERDICT_FAILS_DIFFERENTLY);
   } else if (stored.crash().reproducer().verified()) {

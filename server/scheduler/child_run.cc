@@ -26,14 +26,15 @@ Limits LimitsOf(const v1::Job& job, Limits limits) {
 
 // Returns once the driver has returned or the child is dead.
 absl::Status Follow(const ChildProcess& child, Watchdog::Guard& guard, JobIo& io, ChildExit& exit) {
+  bool is_garbled = false;
   for (;;) {
     internal::ChildEvent event;
     const absl::StatusOr<uint64_t> size =
         ReceiveFrame(child.channel.get(), event, exit.limits.output_bytes);
     if (!size.ok()) {
       if (absl::IsResourceExhausted(size.status())) guard.End(Stop::kOutput);
-      if (absl::IsDataLoss(size.status()))
-        SendStruct(child.leash.get(), int32_t{SIGABRT}).IgnoreError();
+      is_garbled = absl::IsDataLoss(size.status());
+      if (is_garbled) child.Signal(SIGABRT);
       break;
     }
     if (event.has_returned()) {
@@ -43,6 +44,7 @@ absl::Status Follow(const ChildProcess& child, Watchdog::Guard& guard, JobIo& io
     io.Handle(event, *size);
   }
 
+  child.AwaitWorker(absl::InfiniteDuration());
   const absl::StatusOr<ChildEnded> ended = ReceiveStruct<ChildEnded>(child.leash.get());
   if (!ended.ok()) {
     kill(-child.pid, SIGKILL);  // What the child has started, as its worker would have.
@@ -52,6 +54,12 @@ absl::Status Follow(const ChildProcess& child, Watchdog::Guard& guard, JobIo& io
   exit.record = std::make_unique<FlightRecord>();
   if (pread(child.flight_record.get(), exit.record.get(), sizeof(FlightRecord), 0) < 0) {
     return absl::ErrnoToStatus(errno, "cannot read the flight record");
+  }
+  Failure& failure = exit.record->failure;
+  if (is_garbled && failure == Failure::kSentSignal) failure = Failure::kSignal;
+  if (failure == Failure::kNotStarted && guard.stop() == Stop::kNone) {
+    return absl::FailedPreconditionError("the job could not be started: " +
+                                         ValidUtf8(exit.record->message.Get()));
   }
   return absl::OkStatus();
 }
@@ -92,6 +100,7 @@ absl::StatusOr<JobRun> ChildRun::Run() {
     if (!options.fresh_worker && !verify_aside) process.ForkSpare(sealing);
     MLIRD_RETURN_IF_ERROR(Follow(child, guard, io, run.exit));
     run.exit.stop = guard.stop();
+    run.exit.was_held_up = guard.was_held_up();
   }
   if (run.exit.stop == Stop::kCancelled) return absl::CancelledError();
   // A job can get done between passing a limit and being ended, or between two looks at it.

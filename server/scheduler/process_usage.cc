@@ -1,8 +1,10 @@
 #include "server/scheduler/process_usage.h"
 
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <ctime>
 #include <filesystem>
@@ -26,12 +28,22 @@ ProcessUsage MeasureProcess(pid_t pid) {
   }
   usage.is_sleeping = absl::StrContains(status, "\nState:\tS");
 
+  usage.is_stopped =
+      absl::StrContains(status, "\nState:\tT") || absl::StrContains(status, "\nState:\tt");
   clockid_t clock = 0;
   timespec time = {};
   if (clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0) {
     usage.cpu_time = absl::DurationFromTimespec(time);
   }
   return usage;
+}
+
+bool WaitsForStream(pid_t pid) {
+  constexpr int kCalls[] = {SYS_read,    SYS_readv,  SYS_write, SYS_writev,
+                            SYS_sendmsg, SYS_sendto, SYS_openat};
+  int call = 0;
+  std::istringstream text(ReadFile(absl::StrCat("/proc/", pid, "/syscall")).value_or(""));
+  return text >> call && std::ranges::count(kCalls, call) > 0;
 }
 
 uint64_t OpenFileBytes(pid_t pid) {

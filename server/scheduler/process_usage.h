@@ -20,9 +20,14 @@ struct ProcessUsage {
   absl::Duration cpu_time;
   // Its main thread waits for something.
   bool is_sleeping = false;
+  // By a signal or a debugger.
+  bool is_stopped = false;
 };
 
 ProcessUsage MeasureProcess(pid_t pid);
+
+// Whether its main thread is blocked in reading or writing.
+bool WaitsForStream(pid_t pid);
 
 // The size of the files that it has open besides its standard streams. Those of a sealed job are
 // all in memory.

@@ -29,6 +29,7 @@ JobQueue::Ticket::~Ticket() { queue_.Leave(*this); }
 absl::Status JobQueue::Ticket::LineUp() {
   const absl::MutexLock lock(&queue_.mutex_);
   if (state_ >= State::kWaiting || priority_ == Priority::kBackground) return absl::OkStatus();
+  if (queue_.RunPromptly(*this)) return absl::OkStatus();
   if (state_ == State::kReceived) {
     if (absl::Status room = queue_.CheckRoom(call_, bytes_); !room.ok()) return room;
   }
@@ -129,6 +130,23 @@ absl::StatusOr<std::unique_ptr<JobQueue::Ticket>> JobQueue::Receive(const Call& 
   return ticket;
 }
 
+bool JobQueue::RunPromptly(Ticket& ticket) {
+  constexpr size_t kMaxInAll = 4;
+  constexpr int kMaxPerCaller = 2;
+  const auto is_same_caller = [&](const Ticket* other) {
+    return other->caller().name == ticket.caller().name;
+  };
+  if (ticket.priority_ != Priority::kPrompt || prompt_.size() >= kMaxInAll ||
+      std::ranges::count_if(prompt_, is_same_caller) >= kMaxPerCaller) {
+    return false;
+  }
+  Withdraw(ticket);
+  prompt_.insert(&ticket);
+  ticket.state_ = Ticket::State::kRunningPromptly;
+  ticket.changed_.Signal();
+  return true;
+}
+
 void JobQueue::Dispatch() {
   while (load_.waiting > 0 && load_.running - lending_ < slots_) {
     CallerState* next = nullptr;
@@ -167,7 +185,7 @@ void JobQueue::StopWaiting(Ticket& ticket) {
 
 void JobQueue::Withdraw(Ticket& ticket) {
   const Ticket::State state = std::exchange(ticket.state_, Ticket::State::kReceived);
-  if (state == Ticket::State::kReceived) return;
+  if (state == Ticket::State::kReceived || prompt_.erase(&ticket) > 0) return;
   if (state == Ticket::State::kParked) {
     --parked_.waiting;
     parked_.waiting_bytes -= ticket.bytes_;
@@ -190,6 +208,11 @@ void JobQueue::Leave(Ticket& ticket) {
   Withdraw(ticket);
   tickets_.erase(ticket.id_);
   last_busy_ = absl::Now();
+  if (ticket.priority_ == Priority::kPrompt) {
+    for (const auto& [id, other] : tickets_) {
+      if (other->state_ == Ticket::State::kWaiting && RunPromptly(*other)) break;
+    }
+  }
   Dispatch();
 }
 
@@ -202,7 +225,8 @@ std::vector<JobQueue::Entry> JobQueue::List(const Caller& viewer) const {
                        .caller = ticket->call_.caller.name,
                        .description = ticket->description_,
                        .arrival = ticket->arrival_,
-                       .running = ticket->state_ > Ticket::State::kWaiting});
+                       .running = ticket->state_ > Ticket::State::kWaiting,
+                       .client = ticket->call_.client});
   }
   return entries;
 }

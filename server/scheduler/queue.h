@@ -20,6 +20,8 @@ namespace mlird {
 
 enum class Priority {
   kNormal,
+  // A question that takes a moment. A few of these run at once without a slot.
+  kPrompt,
   // Work that nobody asked for. It needs no slot and is not listed, since it is let in only while
   // there is no other job, and is cancelled by the next one.
   kBackground,
@@ -64,7 +66,7 @@ class JobQueue {
 
    private:
     friend class JobQueue;
-    enum class State { kReceived, kParked, kWaiting, kRunning, kLending };
+    enum class State { kReceived, kParked, kWaiting, kRunning, kLending, kRunningPromptly };
 
     Ticket(JobQueue& queue, uint64_t id, const Call& call, std::string description, uint64_t bytes,
            Priority priority);
@@ -89,6 +91,7 @@ class JobQueue {
     std::string description;
     absl::Time arrival;
     bool running;
+    std::string client;
   };
 
   struct Load {
@@ -131,6 +134,8 @@ class JobQueue {
 
   absl::Status CheckRoom(const Call& call, uint64_t bytes) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   Load LoadWithParked() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  // False if too many do so already.
+  bool RunPromptly(Ticket& ticket) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void StopWaiting(Ticket& ticket) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Takes the job out of the line or its slot.
@@ -142,6 +147,7 @@ class JobQueue {
   mutable absl::Mutex mutex_;
   std::map<uint64_t, Ticket*> tickets_ ABSL_GUARDED_BY(mutex_);
   std::set<Ticket*> background_ ABSL_GUARDED_BY(mutex_);
+  std::set<Ticket*> prompt_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, CallerState> callers_ ABSL_GUARDED_BY(mutex_);
   Load load_ ABSL_GUARDED_BY(mutex_);
   Load parked_ ABSL_GUARDED_BY(mutex_);

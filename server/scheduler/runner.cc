@@ -1,5 +1,6 @@
 #include "server/scheduler/runner.h"
 
+#include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/command.h"
 #include "lib/job/plugins.h"
@@ -18,7 +19,8 @@ constexpr size_t kMinBytesToVerifyAside = 64 * kKiB;
 
 // Whether a child that verified aside may have ended otherwise than the stock tool would have.
 bool IsInDoubt(const ChildExit& exit) {
-  if (!exit.could_fork || exit.returned || exit.stop == Stop::kTime) return false;
+  if (!exit.could_fork || exit.returned || exit.stop == Stop::kTime || HasOutsideCause(exit))
+    return false;
   return exit.stop == Stop::kMemory || exit.stop == Stop::kCopies || exit.record->open_checks != 0;
 }
 
@@ -52,10 +54,12 @@ bool JobRunner::MayVerifyAside(const v1::Job& job, const RunOptions& options) co
 absl::StatusOr<JobRun> JobRunner::Run(const v1::Job& job, const RunOptions& options) {
   MLIRD_RETURN_IF_ERROR(CheckJob(job, caller(), scheduler_.limits));
   MLIRD_RETURN_IF_ERROR(CheckToolchain(job, options));
+  MLIRD_RETURN_IF_ERROR(ended_);
   const absl::Time start = absl::Now();
   absl::StatusOr<JobRun> run = RunWithRetries(job, options, MayVerifyAside(job, options));
   if (run.ok() && IsInDoubt(run->exit)) run = RunWithRetries(job, options, /*verify_aside=*/false);
   if (!run.ok()) return run;
+  if (HasOutsideCause(run->exit)) ended_ = absl::AbortedError(run->result.crash().message());
   run->result.set_job_id(id());
   *run->result.mutable_queue_time() = ToProto(ticket_.queue_time());
   *run->result.mutable_run_time() = ToProto(absl::Now() - start);
@@ -86,6 +90,11 @@ absl::StatusOr<JobRun> JobRunner::RunWithRetries(const v1::Job& job, const RunOp
     bool may_repeat = true;
     absl::StatusOr<JobRun> run = run_once(may_repeat);
     if (absl::IsCancelled(run.status())) continue;
+    if (absl::IsUnavailable(run.status()) && !may_repeat && job.has_open()) {
+      // Any client would send the job again after Unavailable.
+      return absl::AbortedError(absl::StrCat(
+          run.status().message(), "; the job may have written files, so it is not run again"));
+    }
     if (!absl::IsUnavailable(run.status()) || !may_repeat || attempt == kMaxAttempts) return run;
   }
   return ticket_.CancelledError();

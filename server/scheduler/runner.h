@@ -40,6 +40,8 @@ class JobRunner {
   JobQueue::Ticket& ticket_;
   Compiler& compiler_;
   bool has_started_a_child_ = false;
+  // An error once a child was ended from outside, for that was meant for the whole job.
+  absl::Status ended_;
 };
 
 }  // namespace mlird

@@ -16,7 +16,7 @@ Supervisor::Supervisor(v1::Toolchain toolchain, Tool tool, std::string program)
 
 Supervisor::~Supervisor() {
   stopping_.Notify();
-  supervisor_.join();
+  supervisor_.Join();
 }
 
 absl::StatusOr<Supervisor::Process> Supervisor::StartAnother(

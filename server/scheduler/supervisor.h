@@ -4,10 +4,10 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <thread>
 
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
+#include "lib/base/thread.h"
 #include "lib/job/command.h"
 #include "server/scheduler/worker_process.h"
 
@@ -55,7 +55,8 @@ class Supervisor {
   absl::CondVar started_;
   int restarts_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Notification stopping_;
-  std::thread supervisor_{[this] { Supervise(); }};
+  // Without it, a dead process is replaced only when a job needs one.
+  Thread supervisor_{[this] { Supervise(); }};
 };
 
 }  // namespace mlird

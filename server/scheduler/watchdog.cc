@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "lib/base/socket.h"
 #include "lib/wire/zygote_protocol.h"
 #include "server/scheduler/process_usage.h"
 
@@ -16,9 +15,8 @@ constexpr absl::Duration kTick = absl::Milliseconds(10);
 // Between the first signal and SIGKILL. A child that heeds the first ends itself sooner.
 constexpr absl::Duration kGrace = absl::Milliseconds(200);
 
-void Signal(const ChildProcess& child, int32_t signal) {
-  SendStruct(child.leash.get(), signal).IgnoreError();  // It fails if the child is gone.
-}
+// A longer gap between two looks means that the server was stopped, which is not the job's time.
+constexpr absl::Duration kLongestGap = absl::Milliseconds(250);
 
 }  // namespace
 
@@ -46,14 +44,19 @@ Stop Watchdog::Guard::stop() const {
   return stop_;
 }
 
+bool Watchdog::Guard::was_held_up() const {
+  const absl::MutexLock lock(&watchdog_.mutex_);
+  return was_held_up_;
+}
+
 void Watchdog::Guard::BeginEnding(Stop reason, absl::Time now) {
   stop_ = reason;
   kill_time_ = now + kGrace;
   if (reason != Stop::kCancelled) {
-    Signal(child_, kLastWordsSignal);
+    child_.Signal(kLastWordsSignal);
   } else {
     // On SIGTERM, LLVM removes the output file that it was writing.
-    Signal(child_, terms_.sealed ? SIGKILL : SIGTERM);
+    child_.Signal(terms_.sealed ? SIGKILL : SIGTERM);
   }
 }
 
@@ -84,7 +87,7 @@ uint64_t Watchdog::Guard::InspectCopies(uint64_t own_bytes, absl::Time now) {
   }
   if (are_amiss) {
     BeginEnding(Stop::kCopies, now);
-    Signal(child_, SIGKILL);
+    child_.Signal(SIGKILL);
   }
   return bytes;
 }
@@ -93,14 +96,17 @@ void Watchdog::Guard::Inspect(absl::Time now) {
   if (stop_ != Stop::kNone) {
     if (now < kill_time_) return;
     kill_time_ = absl::InfiniteFuture();
-    Signal(child_, SIGKILL);
+    child_.Signal(SIGKILL);
     // Frees the job's thread even if another process has the channel's other end.
     shutdown(child_.channel.get(), SHUT_RDWR);
     return;
   }
-  if (now - start_ < kTick) return;
+  const absl::Duration gap = std::min(now - std::exchange(last_look_, now), kLongestGap);
+  run_time_ += gap;
+  if (run_time_ < kTick) return;
 
   const ProcessUsage usage = MeasureProcess(child_.pid);
+  if (usage.is_stopped) stopped_time_ += gap;
   const uint64_t file_bytes = terms_.sealed ? OpenFileBytes(child_.pid) : 0;
   const uint64_t copy_bytes = terms_.idle_cores ? InspectCopies(usage.memory_bytes, now) : 0;
   if (stop_ != Stop::kNone) return;
@@ -111,7 +117,9 @@ void Watchdog::Guard::Inspect(absl::Time now) {
     BeginEnding(Stop::kMemory, now);
   } else if (terms_.output_bytes() > terms_.limits.output_bytes) {
     BeginEnding(Stop::kOutput, now);
-  } else if (now - start_ > terms_.limits.timeout) {
+  } else if (run_time_ > terms_.limits.timeout) {
+    was_held_up_ =
+        stopped_time_ > run_time_ / 10 || (usage.is_sleeping && WaitsForStream(child_.pid));
     BeginEnding(Stop::kTime, now);
   } else if (terms_.on_waiting) {
     terms_.on_waiting(usage.is_sleeping && usage.cpu_time == cpu_time_);

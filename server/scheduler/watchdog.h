@@ -40,6 +40,8 @@ class Watchdog {
     // Ends the child, unless it is being ended already.
     void End(Stop reason);
     Stop stop() const;
+    // See ChildExit.
+    bool was_held_up() const;
 
    private:
     friend class Watchdog;
@@ -53,8 +55,11 @@ class Watchdog {
     Watchdog& watchdog_;
     const ChildProcess& child_;
     const Terms terms_;
-    const absl::Time start_ = absl::Now();
     // Under the watchdog's mutex.
+    absl::Time last_look_ = absl::Now();
+    absl::Duration run_time_;
+    absl::Duration stopped_time_;
+    bool was_held_up_ = false;
     Stop stop_ = Stop::kNone;
     absl::Time kill_time_ = absl::InfiniteFuture();
     absl::Duration cpu_time_;

@@ -33,7 +33,7 @@ struct Launch {
 namespace {
 
 constexpr absl::Duration kStartTime = absl::Seconds(60);
-constexpr int kForkMilliseconds = 30'000;
+constexpr absl::Duration kForkTime = absl::Seconds(30);
 constexpr int kQuitMilliseconds = 2'000;
 constexpr uint64_t kMaxPrintedBytes = 2000;
 
@@ -182,6 +182,21 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(
       *pid, std::move(control.first), launch.as_is, std::move(hello), std::move(code)));
 }
 
+void ChildProcess::Signal(int32_t signal) const {
+  // It fails if the child is gone.
+  if (SendStruct(leash.get(), signal).ok()) kill(worker, SIGCONT);
+}
+
+bool ChildProcess::AwaitWorker(absl::Duration patience) const {
+  constexpr int kLookMilliseconds = 100;
+  // Counted in looks, since the server may be stopped meanwhile too.
+  for (; patience > absl::ZeroDuration(); patience -= absl::Milliseconds(kLookMilliseconds)) {
+    if (IsReadable(leash.get(), kLookMilliseconds)) return true;
+    kill(worker, SIGCONT);
+  }
+  return false;
+}
+
 WorkerProcess::WorkerProcess(pid_t pid, Descriptor control, bool is_as_is,
                              internal::WorkerHello hello, std::shared_ptr<const LoadedCode> code)
     : pid_(pid),
@@ -193,6 +208,7 @@ WorkerProcess::WorkerProcess(pid_t pid, Descriptor control, bool is_as_is,
 WorkerProcess::~WorkerProcess() {
   // It kills and reaps its children, and then exits.
   shutdown(control_.get(), SHUT_WR);
+  if (!IsDead()) kill(pid_, SIGCONT);
   if (!IsReadable(control_.get(), kQuitMilliseconds)) kill(pid_, SIGKILL);
 }
 
@@ -211,7 +227,8 @@ absl::StatusOr<ChildProcess> WorkerProcess::RequestChild(Sealing sealing) {
   }
   MLIRD_RETURN_IF_ERROR(SendStruct(control_.get(), ForkRequest{.sealing = sealing},
                                    {leash.second.get(), channel.second.get(), record.get()}));
-  return ChildProcess{.leash = std::move(leash.first),
+  return ChildProcess{.worker = pid_,
+                      .leash = std::move(leash.first),
                       .channel = std::move(channel.first),
                       .flight_record = std::move(record)};
 }
@@ -230,7 +247,7 @@ absl::StatusOr<ChildProcess> WorkerProcess::TakeChild(Sealing sealing) {
   if (!child) {
     MLIRD_ASSIGN_OR_RETURN(child, RequestChild(sealing));
   }
-  if (!IsReadable(child->leash.get(), kForkMilliseconds)) {
+  if (!child->AwaitWorker(kForkTime)) {
     kill(pid_, SIGKILL);
     return absl::UnavailableError("the worker stopped answering");
   }

@@ -21,6 +21,12 @@ struct Launch;
 
 // The server's ends of a child that waits for its job. Destroying this kills the child.
 struct ChildProcess {
+  // The child's worker sends it. These two resume a worker that somebody has stopped.
+  void Signal(int32_t signal) const;
+  // Whether the worker has said something on the leash, or is gone, within `patience`.
+  bool AwaitWorker(absl::Duration patience) const;
+
+  pid_t worker = 0;
   pid_t pid = 0;
   Descriptor leash;
   Descriptor channel;

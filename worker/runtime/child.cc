@@ -44,7 +44,10 @@ void SetStackLimit(uint64_t bytes) {
 absl::Status MoveAbove(int number, Descriptor& descriptor) {
   if (descriptor.get() > number) return absl::OkStatus();
   const int copy = fcntl(descriptor.get(), F_DUPFD_CLOEXEC, number + 1);
-  if (copy < 0) return absl::ErrnoToStatus(errno, "cannot copy a descriptor");
+  if (copy < 0)
+    return absl::FailedPreconditionError(
+        absl::StrCat("its caller has descriptor ", number,
+                     " open, and the server's 'ulimit -n' leaves no room above that"));
   descriptor.Reset(copy);
   return absl::OkStatus();
 }
@@ -73,15 +76,14 @@ Child& Child::Await(Descriptor channel, FlightRecord& record, const Seal* seal, 
   SetStackLimit(kDefaultStackBytes);
   clearenv();
   Descriptor null_device(open("/dev/null", O_RDWR | O_CLOEXEC));
-  if (seal_now && seal != nullptr && !seal->Apply().ok()) _exit(EXIT_FAILURE);
+  absl::Status status = seal_now && seal != nullptr ? seal->Apply() : absl::OkStatus();
 
   Child& child = *new Child(std::move(channel), record);
-  if (const absl::Status status = child.TakeJob(std::move(null_device), seal_now ? nullptr : seal);
-      !status.ok()) {
-    // Unavailable: this spare was not needed after all.
-    if (!absl::IsUnavailable(status)) {
-      WriteAll(STDERR_FILENO, absl::StrCat("mlird: error: ", status.message(), "\n")).IgnoreError();
-    }
+  if (status.ok()) status = child.TakeJob(std::move(null_device), seal_now ? nullptr : seal);
+  if (!status.ok()) {
+    // It may have no standard error yet. Nobody reads this of a spare that was not needed.
+    record.failure = Failure::kNotStarted;
+    record.message.Set({status.message().data(), status.message().size()});
     _exit(EXIT_FAILURE);
   }
   return child;
@@ -113,7 +115,10 @@ absl::Status Child::TakeJob(Descriptor null_device, const Seal* late_seal) {
   if (open.stack_limit_bytes() != 0) SetStackLimit(open.stack_limit_bytes());
   const std::string& folder = request_.working_directory();
   if (!folder.empty() && chdir(folder.c_str()) != 0) {
-    return absl::ErrnoToStatus(errno, absl::StrCat("cannot enter '", folder, "'"));
+    const absl::Status status =
+        absl::ErrnoToStatus(errno, absl::StrCat("cannot enter '", folder, "'"));
+    WriteAll(STDERR_FILENO, absl::StrCat("mlird: error: ", status.message(), "\n")).IgnoreError();
+    _exit(EXIT_FAILURE);
   }
   return absl::OkStatus();
 }

@@ -137,7 +137,8 @@ uintptr_t PrepareToUnwind(mcontext_t& registers, uintptr_t fault) {
 
 void OnFault(int number, siginfo_t* info, void* context) {
   if (unwinding != nullptr) siglongjmp(*unwinding, 1);
-  if (BeginFailure(Failure::kSignal)) {
+  const bool is_sent = info->si_code <= 0 && info->si_pid != getpid();
+  if (BeginFailure(is_sent ? Failure::kSentSignal : Failure::kSignal)) {
     // Only a fault that the kernel sent has an address.
     if ((number == SIGSEGV || number == SIGBUS) && info->si_code > 0 &&
         info->si_code != SI_KERNEL) {

@@ -9,6 +9,7 @@
 #include "lib/base/encoding.h"
 #include "lib/base/files.h"
 #include "lib/base/status_macros.h"
+#include "lib/job/back_end.h"
 #include "lib/job/named_paths.h"
 #include "lib/job/plugins.h"
 #include "mlird/internal/replay.pb.h"
@@ -151,7 +152,10 @@ absl::Status SpellPipeline(JobRunner& runner, Case& failing) {
                          Ask<internal::SpelledPipeline>(runner, empty, request));
   if (spelled.flags().empty()) return absl::OkStatus();
   failing.pipeline = spelled.pipeline();
-  failing.pass_flags = {spelled.flags().begin(), spelled.flags().end()};
+  // Only flags that the job had, whatever its child says.
+  std::ranges::copy_if(
+      failing.flags, std::back_inserter(failing.pass_flags),
+      [&](const std::string& flag) { return std::ranges::count(spelled.flags(), flag) > 0; });
   std::erase_if(failing.flags, [&](const std::string& flag) {
     return std::ranges::count(spelled.flags(), flag) > 0;
   });
@@ -170,8 +174,6 @@ void NameToolchain(const JobRunner& runner, Case& failing) {
     }
     return;
   }
-  // One from a response file was not loaded, and must not be when the server's user replays this.
-  std::erase_if(failing.flags, IsPluginFlag);
   std::ranges::move(PluginFlags(runner.toolchain()), std::back_inserter(failing.flags));
 }
 
@@ -208,10 +210,10 @@ absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRu
   const v1::Stage stage = run.result.crash().stage();
   if (job.emit() >= v1::EMIT_LLVM &&
       (stage == v1::STAGE_TRANSLATE || stage == v1::STAGE_UNSPECIFIED)) {
-    settings.set_emit(job.emit());
-    settings.set_target(job.target());
-    settings.set_optimization_level(job.optimization_level());
+    CopyBackEnd(run.back_end, settings);
   }
+  // One from a response file, or in what the child said, was never loaded for this caller.
+  if (!runner.caller().is_owner) std::erase_if(failing.flags, IsPluginFlag);
   if (failing.tool == Tool::kOpt) NameToolchain(runner, failing);
   if (run.was_probed) MLIRD_RETURN_IF_ERROR(SpellPipeline(runner, failing));
   if (failing.pipeline == "any()" || failing.pipeline == "builtin.module()") failing.pipeline = "";

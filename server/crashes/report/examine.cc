@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "lib/job/back_end.h"
 #include "lib/pipeline/syntax.h"
 #include "lib/report/crash_text.h"
 #include "lib/wire/fields.h"
@@ -89,7 +90,9 @@ class Examiner {
     deadline_ =
         absl::Now() - run_time + 3 * timeout_ - std::max(timeout_ / 4, absl::Milliseconds(50));
     // A replay can be without threads, and on a busier machine.
-    if (!is_hang_) timeout_ = std::min(timeout_, absl::Seconds(10) + 20 * run_time);
+    if (is_hang_) return;
+    timeout_ = std::min(timeout_, absl::Seconds(10) + 20 * run_time);
+    deadline_ = std::min(deadline_, absl::Now() + absl::Seconds(30) + 20 * run_time);
   }
 
   // The job itself left no flight record, since it returned.
@@ -104,9 +107,8 @@ class Examiner {
     }
     // The translation needs no code generator after it.
     if (FailedIn(StepKind::kTranslate) && whole_.settings.emit() >= v1::EMIT_LLVM) {
+      CopyBackEnd({}, whole_.settings);
       whole_.settings.set_emit(v1::EMIT_LLVM);
-      whole_.settings.clear_target();
-      whole_.settings.clear_optimization_level();
     }
     std::optional<v1::Reproducer> smaller = was_probed_ ? FindSmaller() : std::nullopt;
     v1::Reproducer whole = VerifyWhole(smaller.has_value());
@@ -244,7 +246,7 @@ class Examiner {
       if (HasFlag(whole_, "allow-unregistered-dialect")) {
         failing.flags.emplace_back("--allow-unregistered-dialect");
       }
-      failing.settings.clear_emit();
+      CopyBackEnd({}, failing.settings);
     }
     return Try(failing, "the IR after the pipeline, with no pass");
   }

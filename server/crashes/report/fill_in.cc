@@ -63,8 +63,10 @@ v1::Stage StageOf(const Site& site, const JobRun& run) {
       return v1::STAGE_PRINT;
     case StepKind::kTranslate:
       return v1::STAGE_TRANSLATE;
-    default:
+    case StepKind::kParse:
       return v1::STAGE_PARSE;
+    default:  // It has not begun to parse, as when a plugin fails to load.
+      return site.stack ? StageOf(*site.stack) : v1::STAGE_UNSPECIFIED;
   }
 }
 

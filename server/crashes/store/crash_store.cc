@@ -145,6 +145,10 @@ std::vector<Entry> Merge(std::vector<Entry> entries) {
     if (part.first_seen() < sum.first_seen()) *sum.mutable_first_seen() = part.first_seen();
     if (RankOf(entry.verified, part.reproducer_bytes()) <
         RankOf(whole.verified, sum.reproducer_bytes())) {
+      // All that belongs to the reproducer goes with it. Its owner comes first.
+      sum.mutable_callers()->SwapElements(0, sum.callers_size() - 1);
+      sum.set_toolchain(part.toolchain());
+      sum.set_mlir_version(part.mlir_version());
       whole.key = entry.key;
       whole.verified = entry.verified;
       *sum.mutable_crash() = part.crash();
@@ -270,11 +274,13 @@ absl::Status CrashStore::KeepIfBetter(Database& database, const std::string& own
                                      {*key, Database::Blob{report}, Database::Blob{packed}}));
   MLIRD_RETURN_IF_ERROR(database.Run(
       "UPDATE crashes SET timeout_ms = ?2, memory_limit_bytes = ?3, verified = ?4, reduced = ?5, "
-      "tried = 0, reproducer_bytes = ?6, stored_bytes = ?7 WHERE key = ?1",
+      "tried = 0, reproducer_bytes = ?6, stored_bytes = ?7, toolchain = ?8, mlir_version = ?9 "
+      "WHERE key = ?1",
       {*key, absl::ToInt64Milliseconds(FromProto(offer.timeout())),
        static_cast<int64_t>(offer.memory_limit_bytes()),
        int64_t{bytes > 0 && reproducer.verified()}, int64_t{offer.reduced()}, bytes,
-       static_cast<int64_t>(report.size() + packed.size())}));
+       static_cast<int64_t>(report.size() + packed.size()), offer.toolchain(),
+       offer.mlir_version()}));
   return Evict(database);
 }
 
@@ -302,8 +308,8 @@ absl::Status CrashStore::Record(const std::string& owner, const v1::StoredCrash&
       MLIRD_RETURN_IF_ERROR(database.Run(
           "INSERT INTO crashes (id, owner, count, first_seen_us, last_seen_us, toolchain, "
           "mlir_version) VALUES (?1, ?2, 1, ?3, ?3, ?4, ?5) ON CONFLICT (id, owner) DO UPDATE SET "
-          "count = count + 1, last_seen_us = max(last_seen_us, ?3), toolchain = ?4, "
-          "mlir_version = ?5",
+          "count = count + 1, last_seen_us = max(last_seen_us, ?3), "
+          "mlir_version = iif(toolchain = ?4, ?5, mlir_version)",
           {IdOf(seen.crash().signature()), owner, absl::ToUnixMicros(now), seen.toolchain(),
            seen.mlir_version()}));
       return KeepIfBetter(database, owner, seen);

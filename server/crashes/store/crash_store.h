@@ -35,8 +35,8 @@ class CrashStore {
   absl::Status Record(const std::string& owner, const v1::StoredCrash& seen, absl::Time now)
       ABSL_LOCKS_EXCLUDED(mutex_);
 
-  // Offers a reproducer without counting a job, and takes over `offer.reduced`. It does nothing if
-  // the crash has been removed.
+  // Offers a reproducer without counting a job, with its compiler, and takes over `offer.reduced`.
+  // It does nothing if the crash has been removed.
   absl::Status Improve(const std::string& owner, const v1::StoredCrash& offer)
       ABSL_LOCKS_EXCLUDED(mutex_);
 

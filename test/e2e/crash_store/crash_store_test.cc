@@ -95,6 +95,41 @@ TEST(CrashesTest, ReplayTellsWhatAnotherBuildHasFixed) {
   EXPECT_THAT(after.Command({"mlird", "crashes", "replay"}).output, HasSubstr("1 of 2 fixed"));
 }
 
+TEST(CrashesTest, OneBugInTwoToolchainsIsReplayedInTheOneThatItsReproducerIsFor) {
+  const TempFolder folder;
+  const nlohmann::json other = {{"name", "other"}, {"program", TestWorkerProgram()}};
+  TestServer server({.flags = {"--toolchains",
+                               folder.Write("t.json", R"({"toolchains": [)" + other.dump() + "]}")},
+                     .test_worker = false});
+  // The first reproducer is the smaller, and so is kept.
+  v1::Job job =
+      PipelineJob("builtin.module(func.func(test-pass-crash))", "func.func @f() { return }");
+  job.set_toolchain("other");
+  const std::string id = Must(server.client().Compile(job)).crash().id();
+  job.set_toolchain("default");
+  job.set_input("func.func @" + std::string(500, 'f') + "() { return }");
+  ASSERT_EQ(Must(server.client().Compile(job)).crash().id(), id);
+
+  const v1::StoredCrash stored = Must(GetCrash(server.client(), id));
+  EXPECT_EQ(stored.count(), 2);
+  EXPECT_EQ(stored.toolchain(), "other");
+  EXPECT_EQ(stored.crash().reproducer().command(0), TestWorkerProgram());
+  EXPECT_EQ(Must(ReplayCrashes(server.client(), {id})).replays(0).verdict(),
+            v1::REPLAY_VERDICT_STILL_FAILS);
+}
+
+TEST(CrashesTest, ACheckThatKillsTheParserIsReportedAndStored) {
+  TestServer server;
+  const Finished checked = server.Command({"mlird", "check", "-p", "cse", "-"},
+                                          "module attributes {a.b = " + std::string(500'000, '['));
+  EXPECT_EQ(checked.status, 3);
+  const v1::ListCrashesResponse list = Must(ListCrashes(server.client()));
+  ASSERT_THAT(list.crashes(), SizeIs(1));
+  EXPECT_THAT(checked.error, AllOf(HasSubstr("parseAttribute"), HasSubstr(list.crashes(0).id())));
+  EXPECT_EQ(Must(ReplayCrashes(server.client(), {})).replays(0).verdict(),
+            v1::REPLAY_VERDICT_STILL_FAILS);
+}
+
 TEST(CrashesTest, AnIdleServerReducesACrashWithoutCountingAJob) {
   TestServer server;
   const std::string id = server.Run(kCrash, Input("f", 50)).crash().id();

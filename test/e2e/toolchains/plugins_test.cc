@@ -65,6 +65,34 @@ TEST_F(PluginsTest, ARemoteCallerUsesTheServersPluginsAndCannotLoadOne) {
   }
 }
 
+TEST_F(PluginsTest, AReplayLoadsNoneThatTheCrashsCallerCouldNotHave) {
+  ASSERT_EQ(Run(Loading("mlird-opt", Built("libcalc_plugin.so"), Example("crash.mlir"))).status,
+            -SIGSEGV);
+  EXPECT_EQ(Json({"crashes", "replay"})["replays"][0]["verdict"], "REPLAY_VERDICT_STILL_FAILS");
+
+  // The same command, as if another caller had got it into the store.
+  Mlird({"stop"});
+  ASSERT_EQ(Run({"python3", "-c",
+                 "import sqlite3\n"
+                 "with sqlite3.connect('home/crashes.db') as store:\n"
+                 "  store.execute(\"UPDATE crashes SET owner = 'token:other'\")"}),
+            Finished());
+  nlohmann::json replay = Json({"crashes", "replay"})["replays"][0];
+  EXPECT_EQ(replay["verdict"], "REPLAY_VERDICT_UNKNOWN");
+  EXPECT_THAT(replay["detail"].get<std::string>(),
+              ::testing::ContainsRegex("rights of token:other.*plugin"));
+}
+
+TEST_F(PluginsTest, OneThatRegistersADialectTwiceIsNoCrashInTheParser) {
+  const std::string plugin = Built("libcalc_plugin.so");
+  const std::string copy = folder_.Write("copy.so", Contents(plugin));
+  const Finished finished =
+      Mlird({"compile", "empty.mlir", "--load-pass-plugin=" + plugin, "--load-pass-plugin=" + copy,
+             "--load-dialect-plugin=" + plugin, "--load-dialect-plugin=" + copy});
+  EXPECT_THAT(finished, Complains(3, "register"));
+  EXPECT_THAT(finished.error + Mlird({"crashes"}).output, ::testing::Not(HasSubstr("parser")));
+}
+
 TEST_F(PluginsTest, AProgramOnTheSharedLibraryTakesThemWithOrWithoutTheWorker) {
   const std::string plugin = Built("libstamp_plugin.so");
   EXPECT_EQ(Add({"as-is", StockProgram("mlir-opt"), "--pass-plugin", plugin})["kind"],
