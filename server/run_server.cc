@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -13,6 +12,7 @@
 #include "lib/base/installation.h"
 #include "lib/base/log.h"
 #include "lib/base/network.h"
+#include "lib/base/peer.h"
 #include "lib/base/status_macros.h"
 #include "server/net/listener.h"
 #include "server/rpc/backend.h"
@@ -22,26 +22,13 @@ namespace {
 
 using Listeners = std::vector<std::unique_ptr<Listener>>;
 
-void RaiseLimit(int resource, rlim_t value) {
-  rlimit limit = {};
-  getrlimit(resource, &limit);
-  limit.rlim_cur = std::min(value, limit.rlim_max);
-  setrlimit(resource, &limit);
-}
-
 void PrepareProcess() {
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
   // The children of a worker that dies come here, and the kernel reaps them and the workers.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   signal(SIGCHLD, SIG_IGN);
-  // The server has limits of its own, and a local one should not keep those of its first caller.
-  for (const int resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU}) {
-    RaiseLimit(resource, RLIM_INFINITY);
-  }
-  // For the workers: a process's stack can only grow as far as its limit allowed when it started,
-  // and an open job gets its caller's limit.
-  RaiseLimit(RLIMIT_STACK, 4 * kGiB);
+  RaiseSoftLimits();  // The server has limits of its own for its jobs.
   // Thousands of waiting threads would otherwise keep many heaps, each with its own slack.
   mallopt(M_ARENA_MAX, 4);
   // Since Linux 6.17, a process gets a table of waiting threads that is sized for its cores. A long
@@ -68,19 +55,14 @@ absl::StatusOr<Listeners> Listen(Backend& backend, const Settings& settings) {
   return listeners;
 }
 
-// Whether someone has removed the folder of a local server, which no client can then reach.
-bool IsCutOff(const Settings& settings) {
-  return settings.local && access(UnixSocketPath(settings.addresses[0])->c_str(), F_OK) != 0;
-}
-
-void ServeUntilStopped(Engine& engine) {
+void ServeUntilStopped(Engine& engine, const Listener& first_listener) {
   const Settings& settings = engine.settings();
   Lifetime& lifetime = engine.lifetime();
   const absl::Duration period = std::min(absl::Seconds(1), settings.idle_timeout);
   while (!lifetime.IsStopping()) {
     lifetime.Sleep(period);
     const absl::Duration idle = engine.queue().IdleTime();
-    if (idle >= settings.idle_timeout || IsCutOff(settings)) {
+    if (idle >= settings.idle_timeout || (settings.local && first_listener.IsCutOff())) {
       lifetime.RequestStop(absl::InfiniteDuration());
     } else if (idle > absl::ZeroDuration() && idle < 3 * period) {
       malloc_trim(0);  // Gives back what the last jobs took.
@@ -98,6 +80,12 @@ void Drain(Engine& engine, Listeners& listeners) {
     if (engine.lifetime().IsGraceOver()) queue.CancelAll();
     engine.lifetime().Sleep(absl::Milliseconds(10));
   }
+  // The last answers are on their way, but a client that is stopped takes none.
+  for (absl::Time end = absl::Now() + absl::Seconds(30);
+       calls_in_progress > 0 && absl::Now() < end;) {
+    if (engine.lifetime().IsGraceOver()) end = std::min(end, absl::Now() + absl::Seconds(1));
+    engine.lifetime().Sleep(absl::Milliseconds(1));
+  }
   listeners.clear();
 }
 
@@ -112,7 +100,7 @@ absl::Status Serve(const Settings& settings) {
   for (const std::unique_ptr<Listener>& listener : listeners) {
     Log(absl::StrCat("mlird ", Version(), " is listening on ", listener->address()));
   }
-  ServeUntilStopped(backend.engine);
+  ServeUntilStopped(backend.engine, *listeners.front());
   Drain(backend.engine, listeners);
   return absl::OkStatus();
 }

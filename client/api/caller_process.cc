@@ -10,6 +10,8 @@
 #include <memory>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/wire/fields.h"
@@ -64,6 +66,12 @@ v1::Streams DescribeStandardStreams() {
     streams.set_terminal_type(ValidUtf8(GetEnvironment("TERM")));
   }
   return streams;
+}
+
+const std::string& ClientName() {
+  static const auto& name =
+      *new std::string(absl::StrCat(getpid(), "-", absl::GetCurrentTimeNanos()));
+  return name;
 }
 
 }  // namespace mlird

@@ -17,6 +17,9 @@ std::vector<int> InheritableDescriptors();
 // themselves.
 v1::Streams DescribeStandardStreams();
 
+// This process's, and no other's. See Call::client.
+const std::string& ClientName();
+
 }  // namespace mlird
 
 #endif  // MLIRD_CLIENT_API_CALLER_PROCESS_H_

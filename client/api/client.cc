@@ -12,6 +12,23 @@ namespace mlird {
 using v1::CompileService;
 using v1::ServerService;
 
+namespace {
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> Ask(Connection& connection,
+                             grpc::Status (ServerService::Stub::*method)(grpc::ClientContext*,
+                                                                         const Request&, Response*),
+                             const Request& request) {
+  Response response;
+  MLIRD_RETURN_IF_ERROR(connection.CallBriefly(
+      request, [&](const Connection::ChannelPointer& channel, grpc::ClientContext& context) {
+        return (ServerService::Stub(channel).*method)(&context, request, &response);
+      }));
+  return response;
+}
+
+}  // namespace
+
 Client::Client() : connection_(std::make_unique<Connection>(ClientOptions::FromEnvironment())) {}
 
 Client::Client(ClientOptions options)
@@ -31,24 +48,26 @@ absl::StatusOr<v1::JobResult> Client::Compile(const v1::Job& job, absl::Time dea
 }
 
 absl::StatusOr<v1::GetStatusResponse> Client::GetStatus() {
-  return connection_->Unary<ServerService>(&ServerService::Stub::GetStatus, v1::GetStatusRequest());
+  return Ask(*connection_, &ServerService::Stub::GetStatus, v1::GetStatusRequest());
 }
 
 absl::StatusOr<v1::ListJobsResponse> Client::ListJobs() {
-  return connection_->Unary<ServerService>(&ServerService::Stub::ListJobs, v1::ListJobsRequest());
+  return Ask(*connection_, &ServerService::Stub::ListJobs, v1::ListJobsRequest());
 }
 
 absl::Status Client::CancelJob(uint64_t id) {
   v1::CancelJobRequest request;
   request.set_id(id);
-  return connection_->Unary<ServerService>(&ServerService::Stub::CancelJob, request).status();
+  return Ask(*connection_, &ServerService::Stub::CancelJob, request).status();
 }
 
 absl::Status Client::StopServer(absl::Duration grace) {
   v1::StopRequest request;
   if (grace != absl::InfiniteDuration()) *request.mutable_grace() = ToProto(grace);
-  return connection_->Unary<ServerService>(&ServerService::Stub::Stop, request).status();
+  return Ask(*connection_, &ServerService::Stub::Stop, request).status();
 }
+
+const absl::StatusOr<ClientOptions>& Client::options() const { return connection_->options(); }
 
 void Client::Disconnect() { connection_->Close(); }
 

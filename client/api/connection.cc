@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "client/api/caller_process.h"
 #include "client/api/cancellation.h"
 #include "client/api/local_server.h"
 #include "client/api/retry.h"
@@ -15,17 +16,21 @@
 #include "grpcpp/create_channel.h"
 #include "grpcpp/create_channel_posix.h"
 #include "grpcpp/security/credentials.h"
+#include "lib/base/call.h"
 #include "lib/base/files.h"
 #include "lib/base/network.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
 #include "lib/wire/frames.h"
+#include "mlird/v1/job.pb.h"
+#include "mlird/v1/server_service.grpc.pb.h"
 
 namespace mlird {
 namespace {
 
 constexpr int kMaxLosses = 3;
+constexpr absl::Duration kBriefTime = absl::Seconds(5);
 constexpr absl::Duration kFallbackTime = absl::Seconds(30);
 
 bool FallsBack(const ClientOptions& options) {
@@ -80,6 +85,32 @@ absl::StatusOr<Connection::ChannelPointer> TcpChannel(const ClientOptions& optio
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   return grpc::CreateCustomChannel("dns:///" + options.server, credentials, arguments);
+}
+
+bool CarriesOpenJob(const google::protobuf::Message& request) {
+  const auto* field = request.GetDescriptor()->FindFieldByName("job");
+  return field != nullptr && field->message_type() == v1::Job::descriptor() &&
+         static_cast<const v1::Job&>(request.GetReflection()->GetMessage(request, field))
+             .has_open();
+}
+
+// An open job acts on the user's files, so it is sent again only where the server has said that it
+// refused it. A first, harmless call finds a server that has already gone.
+grpc::Status SendAtMostOnce(const Connection::ChannelPointer& channel, grpc::ClientContext& context,
+                            Connection::Attempt attempt) {
+  grpc::ClientContext probe;
+  probe.set_deadline(context.deadline());
+  v1::GetStatusResponse ignored;
+  grpc::Status status = v1::ServerService::Stub(channel).GetStatus(&probe, {}, &ignored);
+  if (status.error_code() == grpc::StatusCode::UNAVAILABLE) return status;
+  status = attempt(channel, context);
+  if (status.error_code() != grpc::StatusCode::UNAVAILABLE ||
+      context.GetServerTrailingMetadata().contains("mlird-refused")) {
+    return status;
+  }
+  return {grpc::StatusCode::ABORTED,
+          "the server is gone (" + status.error_message() +
+              "); the job may have written files, so it is not run again"};
 }
 
 void StartGrpc() {
@@ -185,15 +216,22 @@ absl::Status Connection::CallServer(const google::protobuf::Message& request, At
     grpc::ClientContext context;
     const Cancellation::Watch watch(context);
     if (deadline != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline));
+    context.AddMetadata(kClientHeader, ClientName());
     if (is_remote) {
       if (!options_->token.empty())
         context.AddMetadata("authorization", "Bearer " + options_->token);
       if (size > kKiB) context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
       route.AddHeaders(context);
     }
-    const grpc::Status status = attempt(channel, context);
+    const grpc::Status status = CarriesOpenJob(request) ? SendAtMostOnce(channel, context, attempt)
+                                                        : attempt(channel, context);
     was_lost = is_remote && WasLostBehindProxy(request, status);
     if (was_lost) return absl::AbortedError(status.error_message());
+    // gRPC's words for a call that the server has not begun.
+    if (status.error_message() == "Server Threadpool Exhausted") {
+      return absl::UnavailableError(
+          "the server has as many calls as its 'ulimit -u' and 'ulimit -n' let it");
+    }
     // A new connection may also lead to another server, behind a proxy or after a restart.
     if (status.error_code() == grpc::StatusCode::UNAVAILABLE) Forget(channel);
     return Explain(status);
@@ -208,6 +246,15 @@ absl::Status Connection::CallServer(const google::protobuf::Message& request, At
     }
     absl::SleepFor(absl::Milliseconds(50) * losses);
   }
+}
+
+absl::Status Connection::CallBriefly(const google::protobuf::Message& request, Attempt attempt) {
+  const absl::Status status =
+      Call(request, [&](const ChannelPointer& channel, grpc::ClientContext& context) {
+        context.set_deadline(absl::ToChronoTime(absl::Now() + kBriefTime));
+        return attempt(channel, context);
+      });
+  return absl::IsDeadlineExceeded(status) ? NoAnswerError(*options_, kBriefTime) : status;
 }
 
 absl::StatusOr<bool> Connection::IsToOwnServer() {

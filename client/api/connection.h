@@ -25,7 +25,8 @@ class Connection {
 
   // Calls `attempt`, which sends `request`, and again while it ends in UNAVAILABLE. So a streaming
   // call has to start afresh each time, or else return another code. A request with a field `job`
-  // may go to the local server in the end; see ClientOptions::fall_back_to_local.
+  // may go to the local server in the end; see ClientOptions::fall_back_to_local. An open job
+  // that may have started is never sent again: its call ends in Aborted.
   absl::Status Call(const google::protobuf::Message& request, Attempt attempt,
                     absl::Time deadline = absl::InfiniteFuture());
 
@@ -42,6 +43,9 @@ class Connection {
     if (absl::Status status = Call(request, attempt, deadline); !status.ok()) return status;
     return response;
   }
+
+  // For a call that a server answers at once. One that does not counts as unavailable.
+  absl::Status CallBriefly(const google::protobuf::Message& request, Attempt attempt);
 
   absl::StatusOr<bool> IsToOwnServer();
   const absl::StatusOr<ClientOptions>& options() const { return options_; }

@@ -71,6 +71,7 @@ absl::StatusOr<v1::JobResult> CompileOnce(Client& client, const v1::Job& job) {
 
   // The request borrows the job, which may be hundreds of megabytes.
   internal::DirectRequest request;
+  request.set_client(ClientName());
   request.unsafe_arena_set_allocated_job(const_cast<v1::Job*>(&job));
   const int socket = connection->socket.get();
   const bool sent = SendStruct(socket, kPlainGreeting).ok() && SendFrame(socket, request).ok();

@@ -12,16 +12,13 @@ namespace {
 
 using Service = v1::ServerService;
 
-// A server that takes longer to say how it is counts as down.
-constexpr absl::Duration kPatience = absl::Seconds(5);
-
 absl::StatusOr<int> AskFarmSize(Client& client) {
   Connection& connection = client.connection();
   MLIRD_RETURN_IF_ERROR(connection.options().status());
   if (UsesUnixSocket(*connection.options()) || !connection.options()->farm_server.empty()) return 0;
   const v1::GetStatusRequest request;
   int size = 0;
-  MLIRD_RETURN_IF_ERROR(connection.Call(
+  MLIRD_RETURN_IF_ERROR(connection.CallBriefly(
       request, [&](const Connection::ChannelPointer& channel, grpc::ClientContext& context) {
         v1::GetStatusResponse response;
         grpc::Status status = Service::Stub(channel).GetStatus(&context, request, &response);
@@ -47,9 +44,8 @@ absl::StatusOr<std::vector<FarmServer>> FindFarmServers(Client& client) {
     options.retry_time = absl::ZeroDuration();  // Most names may have no server.
     options.fall_back_to_local = false;
     auto one = std::make_unique<Client>(options);
-    absl::StatusOr<v1::GetStatusResponse> status = one->connection().Unary<Service>(
-        &Service::Stub::GetStatus, v1::GetStatusRequest(), absl::Now() + kPatience);
-    if (absl::IsUnavailable(status.status()) || absl::IsDeadlineExceeded(status.status())) continue;
+    absl::StatusOr<v1::GetStatusResponse> status = one->GetStatus();
+    if (absl::IsUnavailable(status.status())) continue;
     MLIRD_RETURN_IF_ERROR(status.status());
     servers.push_back({options.farm_server, *std::move(status), std::move(one)});
   }

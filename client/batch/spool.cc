@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "client/render/exit_codes.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 
@@ -18,7 +19,8 @@ struct Place {
 };
 
 absl::Status SpoolError() {
-  return absl::ErrnoToStatus(errno, "cannot keep the report in a temporary file (see TMPDIR)");
+  return AsWriteError(
+      absl::ErrnoToStatus(errno, "cannot keep the report in a temporary file (see TMPDIR)"));
 }
 
 absl::StatusOr<Descriptor> CreateNamelessFile() {

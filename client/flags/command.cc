@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "client/flags/wait_notice.h"
 #include "client/render/exit_codes.h"
 #include "client/render/output.h"
 #include "lib/base/files.h"
@@ -89,6 +90,7 @@ int Run(const CommandInfo& info, std::vector<std::string> arguments, Invocation&
   flags.Switch("--json", &invocation.json, "Print the answer as JSON");
   if (const auto done = flags.Parse(arguments, console.output, console.error)) return *done;
 
+  const WaitNotice notice(invocation.client.options(), console);
   const absl::StatusOr<int> exit_code = command->Run(invocation);
   if (exit_code.ok()) return *exit_code;
   console.PrintError(exit_code.status(), invocation.json);
@@ -103,7 +105,7 @@ absl::Status Invocation::Answer(const google::protobuf::Message& response,
 }
 
 absl::Status Invocation::Save(const std::string& name, absl::string_view contents) const {
-  return AsUsageError(WriteFileAtomically(folder / name, contents));
+  return AsWriteError(WriteFileAtomically(folder / name, contents));
 }
 
 CommandRegistration::CommandRegistration(const CommandInfo& info) {

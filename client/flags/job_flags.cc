@@ -103,7 +103,7 @@ absl::Status KeepReturnedFiles(const v1::Job& job, const v1::JobResult& result,
                                const Invocation& invocation) {
   const absl::StatusOr<std::vector<std::string>> unnamed =
       WriteReturnedFiles(job, result, invocation.folder);
-  if (!unnamed.ok()) return AsUsageError(unnamed.status());
+  if (!unnamed.ok()) return AsWriteError(unnamed.status());
   if (!unnamed->empty()) {
     invocation.console.PrintToError(
         absl::StrCat("mlird: warning: the job wrote '", OneLine(unnamed->front()), "'",

@@ -17,10 +17,16 @@ inline int ExitCodeOf(const absl::Status& error) {
   return absl::IsInvalidArgument(error) ? kExitUsage : kExitService;
 }
 
-// For an error about a file that the user named, whatever its code.
+// For an error in writing a file of the user's, whatever its code: a full disk is no limit of
+// mlird.
+inline absl::Status AsWriteError(const absl::Status& status) {
+  return status.ok() ? status : absl::InvalidArgumentError(status.message());
+}
+
+// The same in reading one, which may also be past a limit.
 inline absl::Status AsUsageError(const absl::Status& status) {
-  if (status.ok() || absl::IsOutOfRange(status) || absl::IsResourceExhausted(status)) return status;
-  return absl::InvalidArgumentError(status.message());
+  return absl::IsOutOfRange(status) || absl::IsResourceExhausted(status) ? status
+                                                                         : AsWriteError(status);
 }
 
 }  // namespace mlird

@@ -30,8 +30,8 @@ absl::Status IrStore::Add(const v1::TraceIr& ir) {
     MLIRD_ASSIGN_OR_RETURN(file_, CreateTemporaryFile());
   }
   if (const absl::Status status = WriteAll(file_.get(), ir.zstd_text()); !status.ok()) {
-    return {status.code(),
-            "cannot keep the trace's IR in TMPDIR: " + std::string(status.message())};
+    return absl::InvalidArgumentError("cannot keep the trace's IR in TMPDIR: " +
+                                      std::string(status.message()));
   }
   places_[ir.id()] = {size_, ir.zstd_text().size()};
   size_ += ir.zstd_text().size();

@@ -52,6 +52,9 @@ class Client {
   // Closes the connection once its calls are done. The next call opens another.
   void Disconnect();
 
+  // An error if the environment's variables are wrong.
+  const absl::StatusOr<ClientOptions>& options() const;
+
   // For the library's other headers.
   Connection& connection() { return *connection_; }
 

@@ -18,11 +18,16 @@ struct Caller {
   bool MaySee(const std::string& owner) const { return is_administrator || name == owner; }
 };
 
+// The gRPC header for Call::client.
+inline constexpr char kClientHeader[] = "mlird-client";
+
 // One request to the server, whatever carried it.
 struct Call {
   Caller caller;
   // Tells one caller's connections apart, which take turns in the queue.
   std::string connection;
+  // The name that the calling process gave itself, if any, by which it finds its own jobs.
+  std::string client;
   // Whether the caller has gone or given up. Polled, from other threads too.
   std::function<bool()> is_cancelled = [] { return false; };
   // A path to a drop-in's working directory, which comes as a descriptor and not in its job.

@@ -35,6 +35,24 @@ absl::Status WriteTo(const Descriptor& file, const std::string& path, absl::stri
   return status.ok() ? status : FileError("write", path, status);
 }
 
+// For a file that can be written and not replaced. Room is set aside first, where the file system
+// can do that, so that a full disk leaves the file as it was.
+absl::Status WriteInPlace(const std::string& path, absl::string_view contents) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  const auto size = static_cast<off_t>(contents.size());
+  if (file.valid() && size > 0 && fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 &&
+      errno != EOPNOTSUPP) {
+    return FileError("write", path);
+  }
+  MLIRD_RETURN_IF_ERROR(WriteTo(file, path, contents));
+  return ftruncate(file.get(), size) == 0 ? absl::OkStatus() : FileError("write", path);
+}
+
+// As where the file is a mount point, or its folder is read-only or another user's.
+bool ForbidsReplacing(int error) {
+  return error == EBUSY || error == EXDEV || error == EROFS || error == EACCES || error == EPERM;
+}
+
 // Where the links that start at `path` lead, which need not exist. A link into /proc stands for an
 // open descriptor, and is not followed further.
 fs::path FollowLinks(fs::path path) {
@@ -79,11 +97,13 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view cont
   const fs::path temporary =
       target.parent_path() / absl::StrCat(".mlird-", gettid(), "-", absl::GetCurrentTimeNanos());
   Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (exists && !file.valid() && ForbidsReplacing(errno)) return WriteInPlace(path, contents);
   absl::Cleanup remove = [&] { unlink(temporary.c_str()); };
   MLIRD_RETURN_IF_ERROR(WriteTo(file, path, contents));
   if (exists) fchmod(file.get(), old.st_mode & 0777);
   if (close(file.Release()) != 0 || rename(temporary.c_str(), target.c_str()) != 0) {
-    return FileError("write", path);
+    return exists && ForbidsReplacing(errno) ? WriteInPlace(path, contents)
+                                             : FileError("write", path);
   }
   std::move(remove).Cancel();
   return absl::OkStatus();

@@ -2,11 +2,13 @@
 
 #include <pwd.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "lib/base/process.h"
 
 namespace mlird {
@@ -66,6 +68,13 @@ absl::StatusOr<Home> Home::Find() {
   const bool is_ours = stat(runtime.c_str(), &info) == 0 && info.st_uid == geteuid();
   return Home{.runtime_folder = (is_ours ? runtime : state) + "/mlird",
               .state_folder = state + "/mlird"};
+}
+
+std::string Home::machine_socket() const {
+  utsname machine = {};
+  uname(&machine);
+  return absl::StrCat(runtime_folder, "/server-",
+                      absl::StrReplaceAll(machine.nodename, {{"/", "_"}}), ".sock");
 }
 
 }  // namespace mlird

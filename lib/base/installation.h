@@ -35,6 +35,8 @@ struct Home {
   static absl::StatusOr<Home> Find();
 
   std::string socket() const { return runtime_folder + "/server.sock"; }
+  // For a machine that shares its home with another, which has the first.
+  std::string machine_socket() const;
   std::string log() const { return state_folder + "/server.log"; }
 };
 

@@ -24,7 +24,7 @@ Policy PolicyOf(Purpose purpose) {
     case Purpose::kInspect:
       return {Priority::kNormal, "probed", true};
     case Purpose::kQuery:
-      return {Priority::kNormal, "probed", false};
+      return {Priority::kPrompt, "probed", true};
     case Purpose::kReplay:
       return {Priority::kNormal, "no_cache", false};
     case Purpose::kIdleWork:
@@ -37,7 +37,7 @@ ResultCache::Options CacheOptions(const Settings& settings) {
                                   .max_bytes = settings.cache_bytes,
                                   .limits = settings.limits};
   if (!settings.redis_address.empty())
-    options.redis = {settings.redis_address, settings.redis_password};
+    options.redis = {settings.redis_address, settings.redis_password, settings.redis_user};
   return options;
 }
 

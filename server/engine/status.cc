@@ -42,13 +42,14 @@ absl::Status GetStatus(Engine& engine, const Caller& caller, v1::GetStatusRespon
   return absl::OkStatus();
 }
 
-absl::Status ListJobs(Engine& engine, const Caller& caller, v1::ListJobsResponse& jobs) {
-  for (const JobQueue::Entry& entry : engine.queue().List(caller)) {
+absl::Status ListJobs(Engine& engine, const Call& call, v1::ListJobsResponse& jobs) {
+  for (const JobQueue::Entry& entry : engine.queue().List(call.caller)) {
     v1::JobStatus& job = *jobs.add_jobs();
     job.set_id(entry.id);
     job.set_caller(ValidUtf8(entry.caller));
     job.set_running(entry.running);
     *job.mutable_age() = ToProto(absl::Now() - entry.arrival);
+    job.set_from_this_client(!call.client.empty() && entry.client == call.client);
     job.set_description(entry.description);
   }
   return absl::OkStatus();

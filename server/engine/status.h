@@ -9,7 +9,7 @@
 namespace mlird {
 
 absl::Status GetStatus(Engine& engine, const Caller& caller, v1::GetStatusResponse& status);
-absl::Status ListJobs(Engine& engine, const Caller& caller, v1::ListJobsResponse& jobs);
+absl::Status ListJobs(Engine& engine, const Call& call, v1::ListJobsResponse& jobs);
 absl::Status CancelJob(Engine& engine, const Caller& caller, uint64_t id);
 absl::Status StopServer(Engine& engine, const Caller& caller, const v1::StopRequest& request);
 

@@ -1,24 +1,28 @@
 #include "server/net/direct_call.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "lib/base/socket.h"
 #include "lib/base/status_macros.h"
 #include "lib/wire/frames.h"
 #include "mlird/internal/direct.pb.h"
 #include "server/engine/engine.h"
+#include "server/net/listener.h"
 
 namespace mlird {
 namespace {
 
 absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller, int connection,
-                                           char& greeting) {
+                                           const absl::Status& refusal, char& greeting) {
   std::vector<Descriptor> descriptors;
   MLIRD_ASSIGN_OR_RETURN(greeting, ReceiveStruct<char>(connection, &descriptors));
   internal::DirectRequest request;
   MLIRD_RETURN_IF_ERROR(ReceiveFrame(connection, request).status());
+  MLIRD_RETURN_IF_ERROR(refusal);
   // The client sends nothing more, so the connection turns readable only when it is gone.
   Call call = {.caller = caller,
                .connection = absl::StrCat("direct:", connection),
+               .client = request.client(),
                .is_cancelled = [connection] { return IsReadable(connection); }};
   if (greeting == kPlainGreeting) {
     MLIRD_ASSIGN_OR_RETURN(JobRun run, engine.Run(request.job(), call));
@@ -26,7 +30,7 @@ absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller,
   }
 
   if (std::cmp_not_equal(descriptors.size(), request.descriptor_numbers_size())) {
-    return absl::UnavailableError("the server is out of descriptors");
+    return absl::UnavailableError("the server has as many files open as 'ulimit -n' lets it");
   }
   if (!request.job().has_open()) return absl::InvalidArgumentError("a direct job has to be open");
 
@@ -49,9 +53,13 @@ absl::StatusOr<v1::JobResult> RunDirectJob(Engine& engine, const Caller& caller,
 
 }  // namespace
 
-void ServeDirectCall(Engine& engine, const Caller& caller, int connection) {
+void ServeDirectCall(Engine& engine, const Caller& caller, int connection,
+                     const absl::Status& refusal) {
+  ++calls_in_progress;
+  const absl::Cleanup uncount = [] { --calls_in_progress; };
   char greeting = 0;
-  absl::StatusOr<v1::JobResult> result = RunDirectJob(engine, caller, connection, greeting);
+  absl::StatusOr<v1::JobResult> result =
+      RunDirectJob(engine, caller, connection, refusal, greeting);
   internal::DirectReply reply;
   std::string output;
   if (result.ok()) {

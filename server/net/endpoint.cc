@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <atomic>
-
 #include "absl/base/call_once.h"
 #include "absl/time/clock.h"
 #include "grpc/grpc.h"
@@ -11,22 +9,21 @@
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/impl/service_type.h"
+#include "grpcpp/resource_quota.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 #include "grpcpp/server_posix.h"
+#include "server/net/listener.h"
 #include "server/rpc/services.h"
 
 namespace mlird {
 
 namespace {
 
-// Counts the calls of all endpoints, each until its answer is sent.
 class CallCounter : public grpc::Server::GlobalCallbacks {
  public:
-  static inline std::atomic<int> count = 0;
-
-  void PreSynchronousRequest(grpc::ServerContext* /*context*/) override { ++count; }
-  void PostSynchronousRequest(grpc::ServerContext* /*context*/) override { --count; }
+  void PreSynchronousRequest(grpc::ServerContext* /*context*/) override { ++calls_in_progress; }
+  void PostSynchronousRequest(grpc::ServerContext* /*context*/) override { --calls_in_progress; }
 };
 
 }  // namespace
@@ -60,17 +57,20 @@ std::unique_ptr<Endpoint> Endpoint::Start(
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS,
                               static_cast<int>(backend.engine.settings().jobs) + 2);
   endpoint->services_ = MakeServices(backend, endpoint->gate_);
-  for (const auto& service : endpoint->services_) builder.RegisterService(service.get());
+  for (const auto& [name, service] : endpoint->services_) builder.RegisterService(service.get());
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(MaxCallThreads()));
   configure(builder);
   endpoint->server_ = builder.BuildAndStart();
-  return endpoint->server_ == nullptr ? nullptr : std::move(endpoint);
+  if (endpoint->server_ == nullptr) return nullptr;
+  for (const auto& [name, service] : endpoint->services_) {
+    endpoint->server_->GetHealthCheckService()->SetServingStatus(name, true);
+  }
+  return endpoint;
 }
 
 Endpoint::~Endpoint() {
   if (server_ == nullptr) return;
-  // Shutdown() would also wait for idle clients, which do not answer its goodbye.
-  const absl::Time end = absl::Now() + absl::Seconds(30);
-  while (CallCounter::count > 0 && absl::Now() < end) absl::SleepFor(absl::Milliseconds(1));
+  // Without a deadline it would also wait for idle clients, which do not answer its goodbye.
   server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
 }
 

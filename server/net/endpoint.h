@@ -3,15 +3,14 @@
 
 #include <functional>
 #include <memory>
-#include <vector>
 
 #include "lib/base/descriptor.h"
 #include "server/rpc/gate.h"
+#include "server/rpc/services.h"
 
 namespace grpc {
 class Server;
 class ServerBuilder;
-class Service;
 }  // namespace grpc
 
 namespace mlird {
@@ -26,7 +25,7 @@ class Endpoint {
   static std::unique_ptr<Endpoint> Start(
       Backend& backend, Gate gate, const std::function<void(grpc::ServerBuilder&)>& configure);
 
-  // Waits a while for answers that are still on their way.
+  // Breaks off its calls.
   ~Endpoint();
 
   // Serves a connection that was accepted elsewhere.
@@ -39,7 +38,7 @@ class Endpoint {
   explicit Endpoint(Gate gate);
 
   const Gate gate_;
-  std::vector<std::unique_ptr<grpc::Service>> services_;
+  Services services_;
   std::unique_ptr<grpc::Server> server_;
 };
 

@@ -3,6 +3,7 @@
 #ifndef MLIRD_SERVER_NET_LISTENER_H_
 #define MLIRD_SERVER_NET_LISTENER_H_
 
+#include <atomic>
 #include <memory>
 #include <string>
 
@@ -12,13 +13,22 @@ namespace mlird {
 
 struct Backend;
 
-// Destroying one waits for its calls, so let the jobs end first.
+// The calls of all listeners, each until its answer is sent.
+inline std::atomic<int> calls_in_progress = 0;
+
+// How many threads callers may take, for their jobs to have processes and descriptors left.
+int MaxCallThreads();
+
+// Destroying one breaks off its calls, so let them end first.
 class Listener {
  public:
   virtual ~Listener() = default;
 
   // Where it listens, with the real port in the place of 0.
   virtual std::string address() const = 0;
+
+  // Whether its address has been removed or taken, so that no new caller can reach it.
+  virtual bool IsCutOff() const { return false; }
 
   // Sends new callers elsewhere. The calls that it has go on.
   virtual void BeginDraining() = 0;

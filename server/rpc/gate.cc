@@ -17,13 +17,20 @@ grpc::Status Gate::Serve(grpc::ServerContext* context,
   absl::StatusOr<Caller> caller = identify_(*context);
   if (!caller.ok()) return ToGrpc(caller.status());
   if (compress_) context->set_compression_level(GRPC_COMPRESS_LEVEL_LOW);
+  const auto client = context->client_metadata().find(kClientHeader);
   const auto deadline = context->deadline();
-  return ToGrpc(handle({.caller = *std::move(caller),
-                        .connection = context->peer(),
-                        .is_cancelled = [context, deadline] {
-                          return context->IsCancelled() ||
-                                 std::chrono::system_clock::now() > deadline;
-                        }}));
+  const absl::Status status =
+      handle({.caller = *std::move(caller),
+              .connection = context->peer(),
+              .client = client == context->client_metadata().end()
+                            ? ""
+                            : std::string(client->second.data(), client->second.size()),
+              .is_cancelled = [context, deadline] {
+                return context->IsCancelled() || std::chrono::system_clock::now() > deadline;
+              }});
+  // Tells a refusal from a lost connection, after which an open job must not be sent again.
+  if (absl::IsUnavailable(status)) context->AddTrailingMetadata("mlird-refused", "1");
+  return ToGrpc(status);
 }
 
 }  // namespace mlird

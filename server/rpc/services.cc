@@ -14,6 +14,7 @@
 #include "server/explain/explain.h"
 #include "server/explain/queries.h"
 #include "server/explain/trace.h"
+#include "server/rpc/outbox.h"
 
 namespace mlird {
 namespace {
@@ -22,6 +23,7 @@ template <typename Generated>
 struct Adapter : Generated::Service {
   Adapter(Backend& backend, const Gate& gate) : backend(backend), gate(gate) {}
 
+  static constexpr const char* kName = Generated::service_full_name();
   Backend& backend;
   const Gate& gate;
   Engine& engine = backend.engine;
@@ -38,19 +40,29 @@ struct Adapter : Generated::Service {
   }
 
 // The same for an answer in parts, with `send` in place of `response`.
-#define MLIRD_STREAM(Name, answer)                                                      \
-  grpc::Status Name(grpc::ServerContext* context, const v1::Name##Request* in,          \
-                    grpc::ServerWriter<v1::Name##Response>* writer) override {          \
-    const auto& request = *in;                                                          \
-    const auto send = [&](const auto& part) { writer->Write(part, OptionsFor(part)); }; \
-    return gate.Serve(context, [&](const Call& call) { return (answer); });             \
+#define MLIRD_STREAM(Name, answer)                                                                \
+  grpc::Status Name(grpc::ServerContext* context, const v1::Name##Request* in,                    \
+                    grpc::ServerWriter<v1::Name##Response>* writer) override {                    \
+    const auto& request = *in;                                                                    \
+    return gate.Serve(context, [&](const Call& call) {                                            \
+      Outbox outbox;                                                                              \
+      const auto send = [&](v1::Name##Response part) { Post(outbox, *writer, std::move(part)); }; \
+      return outbox.is_open() ? (answer) : OutOfThreadsError();                                   \
+    });                                                                                           \
   }
 
-grpc::WriteOptions OptionsFor(const google::protobuf::Message& /*part*/) { return {}; }
-
-// A trace's IR is compressed already.
-grpc::WriteOptions OptionsFor(const v1::TraceResponse& part) {
-  return part.has_ir() ? grpc::WriteOptions().set_no_compression() : grpc::WriteOptions();
+template <typename Part>
+void Post(Outbox& outbox, grpc::ServerWriter<Part>& writer, Part part) {
+  grpc::WriteOptions options;
+  bool is_progress = false;
+  if constexpr (std::is_same_v<Part, v1::TraceResponse>) {
+    if (part.has_ir()) options.set_no_compression();  // It is compressed already.
+  } else if constexpr (std::is_same_v<Part, v1::ReduceResponse>) {
+    is_progress = !part.has_result() && part.reduction().state() == v1::REDUCTION_STATE_UNFINISHED;
+  }
+  // A write fails only once the call is cancelled.
+  outbox.Post([&writer, options, part = std::move(part)] { writer.Write(part, options); },
+              is_progress);
 }
 
 // These put an answer into its field of the response.
@@ -102,7 +114,7 @@ struct ReduceService final : Adapter<v1::ReduceService> {
 struct ServerService final : Adapter<v1::ServerService> {
   using Adapter::Adapter;
   MLIRD_RPC(GetStatus, mlird::GetStatus(engine, call.caller, response))
-  MLIRD_RPC(ListJobs, mlird::ListJobs(engine, call.caller, response))
+  MLIRD_RPC(ListJobs, mlird::ListJobs(engine, call, response))
   MLIRD_RPC(CancelJob, mlird::CancelJob(engine, call.caller, request.id()))
   MLIRD_RPC(Stop, StopServer(engine, call.caller, request))
 };
@@ -126,19 +138,18 @@ struct WhyService final : Adapter<v1::WhyService> {
   MLIRD_RPC(Why, mlird::Why(engine, call, request, response))
 };
 
+template <typename... Adapters>
+Services MakeEach(Backend& backend, const Gate& gate) {
+  Services services;
+  (services.emplace(Adapters::kName, std::make_unique<Adapters>(backend, gate)), ...);
+  return services;
+}
+
 }  // namespace
 
-std::vector<std::unique_ptr<grpc::Service>> MakeServices(Backend& backend, const Gate& gate) {
-  std::vector<std::unique_ptr<grpc::Service>> services;
-  services.push_back(std::make_unique<CompileService>(backend, gate));
-  services.push_back(std::make_unique<CrashStoreService>(backend, gate));
-  services.push_back(std::make_unique<PipelineService>(backend, gate));
-  services.push_back(std::make_unique<ReduceService>(backend, gate));
-  services.push_back(std::make_unique<ServerService>(backend, gate));
-  services.push_back(std::make_unique<ToolchainService>(backend, gate));
-  services.push_back(std::make_unique<TraceService>(backend, gate));
-  services.push_back(std::make_unique<WhyService>(backend, gate));
-  return services;
+Services MakeServices(Backend& backend, const Gate& gate) {
+  return MakeEach<CompileService, CrashStoreService, PipelineService, ReduceService, ServerService,
+                  ToolchainService, TraceService, WhyService>(backend, gate);
 }
 
 }  // namespace mlird

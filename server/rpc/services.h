@@ -3,8 +3,9 @@
 #ifndef MLIRD_SERVER_RPC_SERVICES_H_
 #define MLIRD_SERVER_RPC_SERVICES_H_
 
+#include <map>
 #include <memory>
-#include <vector>
+#include <string>
 
 #include "grpcpp/impl/service_type.h"
 #include "server/rpc/backend.h"
@@ -12,8 +13,11 @@
 
 namespace mlird {
 
+// By their full names, such as "mlird.v1.CompileService".
+using Services = std::map<std::string, std::unique_ptr<grpc::Service>>;
+
 // A set for one place that the server listens on.
-std::vector<std::unique_ptr<grpc::Service>> MakeServices(Backend& backend, const Gate& gate);
+Services MakeServices(Backend& backend, const Gate& gate);
 
 }  // namespace mlird
 

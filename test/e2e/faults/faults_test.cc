@@ -1,5 +1,5 @@
-// Many clients send mixed jobs while children, workers and the server are killed, clients vanish
-// and the disk fills. MLIRD_FULL_FAULT_TEST makes it 64 clients and 20,000 jobs.
+// Many clients send mixed jobs while children, workers, clients and the server are killed, stopped
+// and resumed, and the disk fills. MLIRD_FULL_FAULT_TEST makes it 64 clients and 100,000 jobs.
 
 #include <fcntl.h>
 #include <sched.h>
@@ -105,13 +105,50 @@ class FaultTest : public ::testing::Test {
     return "right";
   }
 
+  // For longer than some jobs' time limit.
+  static void Pause(pid_t pid) {
+    kill(pid, SIGSTOP);
+    absl::SleepFor(absl::Milliseconds(120));
+    kill(pid, SIGCONT);
+  }
+
+  // Resumes the one that was stopped before. It gets its trace, unless a harm has met its job.
+  void StopAClient() {
+    ResumeClient();
+    tracing_.emplace(
+        server_.Spec({"mlird", "trace", "-", "-p", "stamp,stamp", "--diff"}, "module {}"));
+    absl::SleepFor(absl::Microseconds(random_() % 20'000));  // At any point of its call.
+    kill(tracing_->pid(), SIGSTOP);
+  }
+
+  void ResumeClient() {
+    if (!tracing_) return;
+    kill(tracing_->pid(), SIGCONT);
+    const Finished finished = tracing_->Wait();
+    tracing_.reset();
+    if (finished.status == 0) {
+      EXPECT_TRUE(absl::StrContains(finished.output, "a.stamp = 2")) << finished;
+    } else {
+      EXPECT_TRUE(finished.status == 5 || absl::StrContains(finished.error, "SIGKILL")) << finished;
+    }
+  }
+
   void DoHarm(bool may_kill_server) {
     const auto pick = [&](const std::vector<pid_t>& pids) {
       return pids.empty() ? 0 : pids[random_() % pids.size()];
     };
     const pid_t worker = pick(ChildrenOf(server_.process().pid()));
-    const auto dice = random_() % 20;
-    if (dice < 8) {
+    if (stopped_ != 0) kill(std::exchange(stopped_, 0), SIGCONT);
+    const auto dice = random_() % 26;
+    if (dice >= 24) {
+      Pause(server_.process().pid());
+    } else if (dice >= 22) {
+      StopAClient();
+    } else if (dice >= 20) {
+      // Only the server resumes a worker. The next harm resumes a child.
+      if (worker != 0 && dice == 21) stopped_ = pick(ChildrenOf(worker));
+      if (worker != 0) kill(stopped_ != 0 ? stopped_ : worker, SIGSTOP);
+    } else if (dice < 8) {
       if (const pid_t child = worker == 0 ? 0 : pick(ChildrenOf(worker))) kill(child, SIGKILL);
     } else if (dice < 11) {
       if (worker != 0) kill(worker, SIGKILL);
@@ -144,6 +181,8 @@ class FaultTest : public ::testing::Test {
       EXPECT_TRUE(Eventually([&] { return next_job_ >= due; }));
       DoHarm(may_kill_server);
     }
+    if (stopped_ != 0) kill(std::exchange(stopped_, 0), SIGCONT);
+    ResumeClient();
     for (std::thread& client : clients) client.join();
     vanishing_.reset();
   }
@@ -158,10 +197,12 @@ class FaultTest : public ::testing::Test {
 
   const bool full_ = !GetEnvironment("MLIRD_FULL_FAULT_TEST").empty();
   const int clients_ = full_ ? 64 : 16;
-  const int jobs_ = full_ ? 20'000 : 1'500;
+  const int jobs_ = full_ ? 100'000 : 1'500;
   SmallDisk disk_;
   TestServer server_{{.flags = {"--jobs=4"}, .tcp = "127.0.0.1:0", .state_folder = disk_.path()}};
   std::optional<Process> vanishing_;
+  std::optional<Process> tracing_;
+  pid_t stopped_ = 0;
   std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed)
   std::atomic<int> next_job_ = 1;
   std::mutex mutex_;

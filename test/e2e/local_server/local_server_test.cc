@@ -1,44 +1,16 @@
-
 #include <csignal>
 #include <filesystem>
 #include <list>
 
 #include "gmock/gmock.h"
-#include "gtest/gtest.h"
 #include "lib/base/text.h"
-#include "nlohmann/json.hpp"
-#include "test/support/programs.h"
+#include "test/e2e/local_server/fixture.h"
 
 namespace mlird::testing {
 namespace {
 
 namespace fs = std::filesystem;
 using ::testing::HasSubstr;
-
-const Finished kCompiled = {.output = "module {\n}\n\n"};
-
-class LocalServerTest : public ::testing::Test {
- protected:
-  ~LocalServerTest() override { RunProgram(Spec({"mlird", "stop"})); }
-
-  RunSpec Spec(std::vector<std::string> argv) const {
-    argv[0] = bin_ + argv[0];
-    return {
-        .argv = argv, .input = "module {}", .folder = folder_.path(), .environment = environment_};
-  }
-
-  nlohmann::json Status() const {
-    return nlohmann::json::parse(RunProgram(Spec({"mlird", "status", "--json"})).output);
-  }
-
-  static bool Ends(pid_t pid) {
-    return Eventually([&] { return ProportionalSetBytes(pid) == 0; });
-  }
-
-  TempFolder folder_;
-  std::string bin_ = BuiltProgram("");
-  std::vector<std::string> environment_ = {"MLIRD_HOME=home"};
-};
 
 TEST_F(LocalServerTest, FiftyFirstCallsStartOneServerThatOnlyThisUserReaches) {
   std::list<Process> calls;

@@ -28,6 +28,8 @@ TEST(UnitsTest, TimesAreReadAsPeopleWriteThem) {
 
 TEST(UnitsTest, FiguresArePrintedBriefly) {
   EXPECT_EQ(FormatSize(1536 * kMiB), "1.5 GiB");
+  EXPECT_EQ(FormatSizePast(1536 * kMiB, kGiB), "1.5 GiB");
+  EXPECT_EQ(FormatSizePast(kGiB + 1, kGiB), "1 GiB and 1 byte");
   EXPECT_EQ(FormatElapsed(absl::Microseconds(4126)), "4.13ms");
   EXPECT_EQ(FormatElapsed(absl::Seconds(123.4)), "2m3s");
 }
