@@ -229,8 +229,7 @@ absl::Status Connection::CallServer(const google::protobuf::Message& request, At
     if (was_lost) return absl::AbortedError(status.error_message());
     // gRPC's words for a call that the server has not begun.
     if (status.error_message() == "Server Threadpool Exhausted") {
-      return absl::UnavailableError(
-          "the server has as many calls as its 'ulimit -u' and 'ulimit -n' let it");
+      return absl::UnavailableError("the server has as many calls as its 'ulimit -u' lets it");
     }
     // A new connection may also lead to another server, behind a proxy or after a restart.
     if (status.error_code() == grpc::StatusCode::UNAVAILABLE) Forget(channel);

@@ -1,2 +1,2 @@
 mlird_library(commands ALWAYS_LINK DEPENDS
-  mlird::batch mlird::compare mlird::flags mlird::trace deps::json)
+  mlird::batch mlird::compare mlird::flags mlird::pipeline mlird::trace deps::json)

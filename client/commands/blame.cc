@@ -6,6 +6,7 @@
 #include "client/render/result.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "lib/pipeline/syntax.h"
 #include "lib/wire/fields.h"
 #include "mlird/trace.h"
 
@@ -34,7 +35,7 @@ std::string Places(const v1::BlamedOps& ops) {
 
 std::string RenderEntry(const v1::BlameEntry& entry, const Painter& paint) {
   const std::string cause =
-      entry.pattern().empty() ? "outside patterns" : "by " + OneLine(entry.pattern());
+      entry.pattern().empty() ? "outside patterns" : "by " + OneLine(QuoteList({entry.pattern()}));
   std::string text;
   const auto add = [&](const char* verb, Color color, const v1::BlamedOps& ops) {
     if (ops.count() == 0) return;

@@ -93,6 +93,9 @@ absl::Status Send(int socket, absl::string_view bytes, absl::Span<const int> des
       memcpy(CMSG_DATA(header), descriptors.data(), size);
     }
     const ssize_t count = TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL));
+    if (count < 0 && errno == ETOOMANYREFS) {
+      return absl::UnavailableError("more descriptors wait for the server than 'ulimit -n' allows");
+    }
     if (count < 0) return absl::UnavailableError(absl::StrCat("send failed: ", strerror(errno)));
     bytes.remove_prefix(count);
     descriptors = {};

@@ -87,6 +87,18 @@ std::string PrintOptions(const std::vector<PipelineOption>& options) {
   return text;
 }
 
+std::string QuoteList(const std::vector<std::string>& elements) {
+  // MLIR takes one pair of braces off the whole value, and one off each element.
+  std::string text;
+  bool is_plain = true;
+  for (const std::string& element : elements) {
+    if (!text.empty()) text += ',';
+    text += element.find(',') == std::string::npos ? element : "{" + element + "}";
+    is_plain = is_plain && element.find_first_of(", ") == std::string::npos;
+  }
+  return is_plain ? text : "{" + text + "}";
+}
+
 std::string_view UnquoteValue(std::string_view value) {
   value = TrimSpaces(value);
   if (value.size() < 2) return value;

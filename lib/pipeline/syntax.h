@@ -82,6 +82,9 @@ std::vector<PipelineOption> ParseOptions(std::string_view text, size_t offset,
 // What a pass gets for a value: the part of it inside its quotes or braces.
 std::string_view UnquoteValue(std::string_view value);
 
+// The value of an option that is a list of these.
+std::string QuoteList(const std::vector<std::string>& elements);
+
 // The parts of a value between the commas that are outside all brackets and quotes.
 std::vector<std::string_view> SplitValueAtCommas(std::string_view value);
 

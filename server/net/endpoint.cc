@@ -58,7 +58,8 @@ std::unique_ptr<Endpoint> Endpoint::Start(
                               static_cast<int>(backend.engine.settings().jobs) + 2);
   endpoint->services_ = MakeServices(backend, endpoint->gate_);
   for (const auto& [name, service] : endpoint->services_) builder.RegisterService(service.get());
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(MaxCallThreads()));
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().SetMaxThreads(MaxCallThreads(/*descriptors_per_call=*/0)));
   configure(builder);
   endpoint->server_ = builder.BuildAndStart();
   if (endpoint->server_ == nullptr) return nullptr;

@@ -6,15 +6,14 @@
 
 namespace mlird {
 
-int MaxCallThreads() {
-  // A drop-in's call holds its connection, its folder and its caller's streams.
-  constexpr rlim_t kDescriptorsPerCall = 12;
+int MaxCallThreads(int descriptors_per_call) {
   rlimit processes = {};
   rlimit descriptors = {};
   getrlimit(RLIMIT_NPROC, &processes);
   getrlimit(RLIMIT_NOFILE, &descriptors);
-  return std::clamp<rlim_t>(
-      std::min(processes.rlim_cur / 4, descriptors.rlim_cur / kDescriptorsPerCall), 4, 1'000'000);
+  rlim_t most = processes.rlim_cur / 4;
+  if (descriptors_per_call > 0) most = std::min(most, descriptors.rlim_cur / descriptors_per_call);
+  return std::clamp<rlim_t>(most, 4, 1'000'000);
 }
 
 }  // namespace mlird

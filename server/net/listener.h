@@ -17,7 +17,7 @@ struct Backend;
 inline std::atomic<int> calls_in_progress = 0;
 
 // How many threads callers may take, for their jobs to have processes and descriptors left.
-int MaxCallThreads();
+int MaxCallThreads(int descriptors_per_call);
 
 // Destroying one breaks off its calls, so let them end first.
 class Listener {

@@ -167,7 +167,8 @@ class UnixListener : public Listener {
   Backend& backend_;
   const OwnFile socket_file_;
   const OwnFile lock_file_;
-  const int max_threads_ = MaxCallThreads();
+  // A drop-in's call holds its connection, its folder and its caller's streams.
+  const int max_threads_ = MaxCallThreads(/*descriptors_per_call=*/12);
   std::atomic<bool> is_draining_ = false;
   Descriptor lock_;
   Descriptor socket_;

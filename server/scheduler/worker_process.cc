@@ -34,6 +34,8 @@ namespace {
 
 constexpr absl::Duration kStartTime = absl::Seconds(60);
 constexpr absl::Duration kForkTime = absl::Seconds(30);
+// How long a worker that somebody has stopped may keep a job waiting.
+constexpr absl::Duration kMaxStoppedTime = absl::Seconds(5);
 constexpr int kQuitMilliseconds = 2'000;
 constexpr uint64_t kMaxPrintedBytes = 2000;
 
@@ -190,9 +192,9 @@ void ChildProcess::Signal(int32_t signal) const {
 bool ChildProcess::AwaitWorker(absl::Duration patience) const {
   constexpr int kLookMilliseconds = 100;
   // Counted in looks, since the server may be stopped meanwhile too.
-  for (; patience > absl::ZeroDuration(); patience -= absl::Milliseconds(kLookMilliseconds)) {
+  for (absl::Duration waited; waited < patience; waited += absl::Milliseconds(kLookMilliseconds)) {
     if (IsReadable(leash.get(), kLookMilliseconds)) return true;
-    kill(worker, SIGCONT);
+    if (waited >= kMaxStoppedTime) kill(worker, SIGCONT);
   }
   return false;
 }
@@ -223,7 +225,9 @@ absl::StatusOr<ChildProcess> WorkerProcess::RequestChild(Sealing sealing) {
   MLIRD_ASSIGN_OR_RETURN(auto channel, CreateSocketPair(SOCK_STREAM));
   MLIRD_ASSIGN_OR_RETURN(Descriptor record, CreateMemoryFile());
   if (ftruncate(record.get(), sizeof(FlightRecord)) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot create a flight record");
+    return absl::ErrnoToStatus(errno,
+                               absl::StrCat("a job needs ", FormatSize(sizeof(FlightRecord)),
+                                            " of shared memory, which 'ulimit -f' limits too"));
   }
   MLIRD_RETURN_IF_ERROR(SendStruct(control_.get(), ForkRequest{.sealing = sealing},
                                    {leash.second.get(), channel.second.get(), record.get()}));

@@ -62,10 +62,7 @@ class PatternNames {
                         Suggest(Shortened(name), {keys.begin(), keys.end()}).Clause());
     }
     if (wrong.empty()) return;
-    option.value = llvm::join(meant, ",");
-    if (option.value->find('<') != std::string::npos) {
-      option.value = "{{" + llvm::join(meant, "},{") + "}}";
-    }
+    option.value = QuoteList(meant);
     problems.Error(option.value_offset,
                    "MLIR would pass over " + QuoteForMessage(wrong) +
                        ", since it needs a pattern's whole name; write " + PrintOptions({option}),

@@ -26,7 +26,8 @@ bool IsWellFormed(const Triple& triple) {
     return false;
   }
   const llvm::StringRef rest = triple.getEnvironmentVersionString();
-  return is_blank(rest) || triple.isAndroid() || !llvm::VersionTuple().tryParse(rest);
+  return is_blank(rest) || rest == Triple::getObjectFormatTypeName(triple.getObjectFormat()) ||
+         triple.isAndroid() || !llvm::VersionTuple().tryParse(rest);
 }
 
 // Where LLVM's generic CPU has no floating-point registers, and the system's calling convention

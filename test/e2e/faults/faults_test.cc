@@ -145,9 +145,10 @@ class FaultTest : public ::testing::Test {
     } else if (dice >= 22) {
       StopAClient();
     } else if (dice >= 20) {
-      // Only the server resumes a worker. The next harm resumes a child.
+      // The next harm resumes a child.
       if (worker != 0 && dice == 21) stopped_ = pick(ChildrenOf(worker));
-      if (worker != 0) kill(stopped_ != 0 ? stopped_ : worker, SIGSTOP);
+      if (stopped_ != 0) kill(stopped_, SIGSTOP);
+      if (stopped_ == 0 && worker != 0) Pause(worker);
     } else if (dice < 8) {
       if (const pid_t child = worker == 0 ? 0 : pick(ChildrenOf(worker))) kill(child, SIGKILL);
     } else if (dice < 11) {

@@ -43,9 +43,10 @@ TEST_F(TextTest, AnExportIsGenericWhereTheCustomFormDoesNotParse) {
 }
 
 TEST_F(TextTest, TheStockToolTakesTheNameThatBlameGives) {
-  const auto blame = nlohmann::json::parse(
-      Mlird({"blame", "-", "-p", "canonicalize", "--op", "scf.if", "--json"}, kConstantIf).output);
-  const std::string name = blame["entries"][0]["pattern"];
+  const std::string blame =
+      Mlird({"blame", "-", "-p", "canonicalize", "--op", "scf.if"}, kConstantIf).output;
+  const size_t start = blame.find(" by ") + 4;
+  const std::string name = blame.substr(start, blame.find('\n', start) - start);
   const std::string pipeline = "builtin.module(canonicalize{enable-patterns=" + name + "})";
   EXPECT_THAT(Shell("mlir-opt --pass-pipeline='" + pipeline + "'", kConstantIf).output,
               AllOf(HasSubstr("arith.muli"), Not(HasSubstr("scf.if"))));
@@ -57,7 +58,7 @@ TEST_F(TextTest, TheCheckKnowsThePatternsNames) {
       Mlird({"check", "-p", "canonicalize{disable-patterns=RemoveStaticCondition}"});
   EXPECT_EQ(shortened.status, 1);
   EXPECT_THAT(shortened.error,
-              HasSubstr("disable-patterns=(anonymous namespace)::RemoveStaticCondition"));
+              HasSubstr("disable-patterns={(anonymous namespace)::RemoveStaticCondition}"));
   EXPECT_THAT(Mlird({"compile", "-", "-p", "canonicalize{disable-patterns=RemoveStaticConditon}"},
                     kConstantIf)
                   .error,

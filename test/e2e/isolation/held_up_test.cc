@@ -42,9 +42,8 @@ class HeldUpTest : public ::testing::Test {
     return busy != 0 ? busy : server_.WorkerPid();
   }
 
-  // A trace far larger than a connection's buffers, of a job that then hangs, whose client is
-  // stopped as by Ctrl-Z.
-  void StartStoppedTrace(const std::string& timeout) {
+  // A trace far larger than a connection's buffers, whose client is stopped as by Ctrl-Z.
+  void StartStoppedTrace(const std::string& last_pass) {
     std::string input;
     for (uint64_t i = 0, x = 1; i < 30'000; ++i) {
       absl::StrAppend(&input, "func.func private @f", x = x * 6364136223846793005 + 1, "()\n");
@@ -54,9 +53,8 @@ class HeldUpTest : public ::testing::Test {
     const uint32_t running = Must(server_.client().GetStatus()).running_jobs();
     const pid_t worker = server_.WorkerPid();
     kill(worker, SIGSTOP);
-    clients_.emplace_back(server_.Spec({"mlird", "trace", "-", "--diff", "--timeout", timeout, "-p",
-                                        pipeline + "fault{kind=sleep}"},
-                                       input));
+    clients_.emplace_back(
+        server_.Spec({"mlird", "trace", "-", "--diff", "-p", pipeline + last_pass}, input));
     ASSERT_TRUE(HasRunning(running + 1));
     kill(clients_.back().pid(), SIGSTOP);
     kill(worker, SIGCONT);
@@ -81,21 +79,18 @@ TEST_F(HeldUpTest, AJobThatSomebodyKilledIsNeitherRepeatedNorStored) {
   EXPECT_THAT(Must(ListCrashes(server_.client())).crashes(), IsEmpty());
 }
 
-TEST_F(HeldUpTest, AStoppedClientsJobEndsAtItsLimit) {
-  StartStoppedTrace("2s");
+TEST_F(HeldUpTest, AStoppedClientsJobRunsToItsEndAndItsAnswerIsKept) {
+  StartStoppedTrace("stamp");
   EXPECT_TRUE(HasRunning(0));
   kill(clients_.back().pid(), SIGCONT);
-  // It got to the pass that hangs, which is not where it would have waited for its client.
   const Finished finished = clients_.back().Wait();
-  EXPECT_EQ(finished.status, 4);
-  for (const v1::StoredCrash& stored : Must(ListCrashes(server_.client())).crashes()) {
-    EXPECT_EQ(stored.crash().pass_name(), "fault");
-  }
+  EXPECT_EQ(finished.status, 0);
+  EXPECT_TRUE(absl::StrContains(finished.output, "a.stamp = 13"));
 }
 
 TEST_F(HeldUpTest, StoppedClientsKeepNeitherCancellingNorStoppingFromWorking) {
-  StartStoppedTrace("1h");
-  StartStoppedTrace("1h");
+  StartStoppedTrace("fault{kind=sleep}");
+  StartStoppedTrace("fault{kind=sleep}");
   ASSERT_TRUE(server_.client().CancelJob(1).ok());
   EXPECT_TRUE(HasRunning(1));
   EXPECT_EQ(server_.Run("cse", "module {}").outcome(), v1::OUTCOME_OK);
@@ -137,7 +132,8 @@ TEST_F(HeldUpTest, StatusSaysThatTheServerIsStopped) {
 
 TEST_F(HeldUpTest, QuestionsPassFullSlotsAndAJobSaysOnATerminalWhatItWaitsFor) {
   for (int i = 0; i < 2; ++i)
-    clients_.emplace_back(server_.Spec({"mlird-opt", "--fault=kind=sleep"}));
+    clients_.emplace_back(
+        server_.Spec({"mlird", "compile", "-", "--no-cache", "-p", "fault{kind=sleep}"}));
   ASSERT_TRUE(HasRunning(2));
   EXPECT_THAT(server_.Command({"mlird", "passes", "cse"}).output, HasSubstr("cse"));
   EXPECT_EQ(server_.Command({"mlird", "check", "-p", "cse"}).status, 0);

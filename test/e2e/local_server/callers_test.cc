@@ -87,8 +87,8 @@ TEST_F(CallersTest, LaterJobsHaveNoneOfTheFirstCallersLimits) {
   cpu_set_t own;
   sched_getaffinity(0, sizeof own, &own);
   for (const std::vector<std::string>& limiter :
-       std::vector<std::vector<std::string>>{{"prlimit", "--fsize=100000", "--cpu=50"},
-                                             {"prlimit", "--fsize=100000:", "--cpu=50:"},
+       std::vector<std::vector<std::string>>{{"prlimit", "--fsize=10000000", "--cpu=50"},
+                                             {"prlimit", "--fsize=1000:", "--cpu=50:"},
                                              {"nice", "-n", "15"},
                                              {"taskset", "-c", absl::StrCat(sched_getcpu())}}) {
     SCOPED_TRACE(limiter[0] + " " + limiter[1]);

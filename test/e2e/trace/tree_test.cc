@@ -335,7 +335,7 @@ TEST_F(BlameTest, SeesTheGreedyDriverAndPassesThatAPassStarts) {
     return %b : i32
   })";
   EXPECT_THAT(Blamed("arith.addi", input, "canonicalize"),
-              Contains("canonicalize AddIAddConstant +1 -1"));
+              Contains("canonicalize (anonymous namespace)::AddIAddConstant +1 -1"));
   EXPECT_THAT(
       Mlird("blame", kCalls, "inline", {"--op", "arith.addi"}).output,
       AllOf(HasSubstr("1 in the input, 0 at the end"),
