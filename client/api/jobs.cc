@@ -3,14 +3,17 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <set>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "client/api/attacher.h"
 #include "client/api/caller_process.h"
 #include "client/api/job_files.h"
 #include "lib/base/files.h"
+#include "lib/base/process.h"
 #include "lib/base/status_macros.h"
-#include "lib/job/named_paths.h"
+#include "lib/job/missed.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
@@ -20,84 +23,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMaxSentFiles = 100'000;
+// Each time, the job runs from its start. One that goes on asking gets its folders whole.
+constexpr int kRoundsFileByFile = 12;
+constexpr int kMaxRounds = 200;
 
-// Adds files to a job, each once, and no more than one message can hold.
-class Attacher {
- public:
-  Attacher(v1::Job& job, fs::path folder)
-      : job_(job), folder_(std::move(folder)), bytes_(job.ByteSizeLong()) {
-    for (const v1::File& file : job.files()) names_.insert(file.name());
-  }
-
-  absl::Status Attach(const std::string& path) {
-    std::error_code error;
-    if (!fs::is_directory(folder_ / path, error)) return Add(path, /*is_folder=*/false);
-    MLIRD_RETURN_IF_ERROR(Add(path, /*is_folder=*/true));
-    for (fs::recursive_directory_iterator entry(folder_ / path, error), end; !error && entry != end;
-         entry.increment(error)) {
-      std::error_code dangling;
-      const bool is_folder = entry->is_directory(dangling);
-      if (is_folder || entry->is_regular_file(dangling)) {
-        MLIRD_RETURN_IF_ERROR(
-            Add(path / entry->path().lexically_relative(folder_ / path), is_folder));
-      }
-    }
-    if (error) return absl::ErrnoToStatus(error.value(), absl::StrCat("cannot read '", path, "'"));
-    return absl::OkStatus();
-  }
-
-  // Those that do not exist are left for the tool to complain of.
-  absl::Status AttachNamed(const std::vector<std::string>& arguments) {
-    absl::Status status;
-    const auto read = [&](const std::string& name) -> std::optional<std::string> {
-      if (!IsFile(name, /*or_pipe=*/true)) return std::nullopt;
-      status.Update(Add(name, /*is_folder=*/false));
-      if (!status.ok()) return std::nullopt;
-      return std::ranges::find(job_.files(), name, &v1::File::name)->contents();
-    };
-    for (const NamedPath& named : FindNamedPaths(ParseCommandLine(arguments, read))) {
-      std::error_code error;
-      const bool is_input_folder = named.MayBeFolder() && !named.MayBeWritten() &&
-                                   fs::is_directory(folder_ / named.path, error);
-      if (named.MayBeRead() && !named.IsPlugin() && named.path != "-" &&
-          !names_.contains(named.path) &&
-          (IsFile(named.path, /*or_pipe=*/named.option.empty()) || is_input_folder)) {
-        MLIRD_RETURN_IF_ERROR(Attach(named.path));
-      }
-    }
-    return status;
-  }
-
- private:
-  bool IsFile(const std::string& path, bool or_pipe) const {
-    std::error_code error;
-    const fs::file_status status = fs::status(folder_ / path, error);
-    return fs::is_regular_file(status) || (or_pipe && fs::is_fifo(status));
-  }
-
-  absl::Status Add(const std::string& path, bool is_folder) {
-    if (!names_.insert(path).second) return absl::OkStatus();
-    if (names_.size() > kMaxSentFiles) {
-      return absl::OutOfRangeError(absl::StrCat("with '", path, "', the job is past the limit of ",
-                                                kMaxSentFiles, " files"));
-    }
-    v1::File& file = *job_.add_files();
-    file.set_name(path);
-    file.set_is_folder(is_folder);
-    if (is_folder) return absl::OkStatus();
-    MLIRD_ASSIGN_OR_RETURN(
-        *file.mutable_contents(),
-        ReadFile(folder_ / path, kMaxMessageBytes - std::min(bytes_, kMaxMessageBytes)));
-    bytes_ += file.contents().size();
-    return absl::OkStatus();
-  }
-
-  v1::Job& job_;
-  const fs::path folder_;
-  uint64_t bytes_;
-  std::set<std::string> names_;
-};
+// A folder that is too large stays out, and the result says that the job missed it.
+absl::StatusOr<v1::Job> WithWholeFolders(absl::StatusOr<v1::Job> job, const std::string& folder) {
+  if (!job.ok()) return job;
+  Attacher(*job, folder).AttachUnsentFolders();
+  job->clear_unsent_folders();
+  return job;
+}
 
 absl::StatusOr<v1::Job> MakeCommandJob(const std::vector<std::string>& command,
                                        const std::string& folder) {
@@ -115,7 +51,7 @@ absl::StatusOr<v1::Job> MakeCommandJob(const std::vector<std::string>& command,
 absl::StatusOr<v1::Job> MakePipelineJob(const std::string& path, const std::string& pipeline,
                                         const std::vector<std::string>& flags,
                                         const std::string& folder) {
-  return ReadPipelineJob(path, pipeline, flags, folder, STDIN_FILENO);
+  return WithWholeFolders(ReadPipelineJob(path, pipeline, flags, folder, STDIN_FILENO), folder);
 }
 
 absl::StatusOr<v1::Job> ReadPipelineJob(const std::string& path, const std::string& pipeline,
@@ -144,6 +80,11 @@ absl::StatusOr<v1::Job> ReadPipelineJob(const std::string& path, const std::stri
 
 absl::StatusOr<v1::Job> MakeSealedCommandJob(const std::vector<std::string>& command,
                                              const std::string& folder) {
+  return WithWholeFolders(ReadCommandJob(command, folder), folder);
+}
+
+absl::StatusOr<v1::Job> ReadCommandJob(const std::vector<std::string>& command,
+                                       const std::string& folder) {
   MLIRD_ASSIGN_OR_RETURN(v1::Job job, MakeCommandJob(command, folder));
   MLIRD_RETURN_IF_ERROR(Attacher(job, folder).AttachNamed({command.begin() + 1, command.end()}));
   return job;
@@ -159,6 +100,54 @@ absl::StatusOr<v1::Job> MakeOpenCommandJob(const std::vector<std::string>& comma
 
 absl::Status AttachFile(const std::string& path, v1::Job& job, const std::string& folder) {
   return Attacher(job, folder).Attach(path);
+}
+
+absl::Status SendVariables(std::vector<std::string> names, v1::Job& job,
+                           const std::string& folder) {
+  names.push_back(GetEnvironment("MLIRD_SEND_ENV"));
+  for (const std::string& list : names) {
+    for (const absl::string_view name :
+         absl::StrSplit(list, absl::ByAnyChar(", "), absl::SkipEmpty())) {
+      if (absl::StrContains(name, '=')) {
+        return absl::InvalidArgumentError(absl::StrCat(
+            "'", name,
+            "' is not the name of a variable; set the variable, and give only its name"));
+      }
+      if (!job.has_open())
+        MLIRD_RETURN_IF_ERROR(Attacher(job, folder).AttachVariable(std::string(name)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::JobResult> SendUntilComplete(
+    v1::Job& job, const std::string& folder, int input,
+    absl::FunctionRef<absl::StatusOr<v1::JobResult>(const v1::Job&)> send) {
+  for (int round = 1; round <= kMaxRounds; ++round) {
+    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, send(job));
+    if (result.needs_input() && result.missing_files().empty()) {
+      if (!job.streams().input_withheld()) break;
+      job.mutable_streams()->set_input_withheld(false);
+      MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(), ReadAll(input, kMaxMessageBytes));
+      continue;
+    }
+    if (!result.missing_files().empty()) {
+      Attacher attacher(job, folder);
+      MLIRD_ASSIGN_OR_RETURN(const bool has_more, attacher.Supply(result));
+      if (has_more && round == kRoundsFileByFile) attacher.AttachUnsentFolders();
+      if (has_more) continue;
+    }
+    std::vector<v1::Diagnostic> warnings = WarningsOfMissed(result, folder);
+    if (!warnings.empty() && result.cached() && !job.no_cache()) {
+      job.set_no_cache(true);
+      continue;
+    }
+    if (job.streams().stock()) return result;
+    for (v1::Diagnostic& warning : warnings) *result.add_diagnostics() = std::move(warning);
+    return result;
+  }
+  return absl::ResourceExhaustedError(
+      "the job keeps asking for more files; send those that it needs with --send");
 }
 
 }  // namespace mlird

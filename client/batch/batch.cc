@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "absl/synchronization/mutex.h"
+#include "client/api/job_files.h"
 #include "client/flags/job_flags.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
@@ -111,8 +112,10 @@ class Batch {
     return outage_;
   }
 
-  absl::StatusOr<v1::JobResult> Compile(const BatchEntry& entry, const v1::Job& job) {
-    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, invocation_.client.Compile(job));
+  absl::StatusOr<v1::JobResult> Compile(const BatchEntry& entry, v1::Job& job) {
+    const auto send = [&](const v1::Job& sent) { return invocation_.client.Compile(sent); };
+    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result,
+                           SendUntilComplete(job, invocation_.folder, -1, send));
     const absl::ReaderMutexLock lock(&writing_mutex_);
     MLIRD_RETURN_IF_ERROR(KeepFiles(entry, job, result, invocation_));
     return result;

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "client/api/job_files.h"
 #include "client/batch/file_list.h"
 #include "client/batch/manifest.h"
 #include "client/flags/emit_flags.h"
@@ -14,7 +15,6 @@
 #include "client/render/exit_codes.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
-#include "mlird/jobs.h"
 
 namespace mlird {
 namespace {
@@ -87,7 +87,7 @@ class BatchCommand : public Command {
                                   bool open) const {
     if (!entry.command.empty()) {
       return open ? MakeOpenCommandJob(entry.command, invocation.folder)
-                  : MakeSealedCommandJob(entry.command, invocation.folder);
+                  : ReadCommandJob(entry.command, invocation.folder);
     }
     std::string pipeline = pipeline_.value_or("any()");
     if (entry.pipeline) {
@@ -95,7 +95,8 @@ class BatchCommand : public Command {
     }
     std::vector<std::string> flags = invocation.stock_flags;
     flags.insert(flags.end(), entry.flags.begin(), entry.flags.end());
-    return MakePipelineJob(entry.input, pipeline, flags, invocation.folder);
+    return ReadPipelineJob(entry.input, pipeline, flags, invocation.folder,
+                           invocation.console.input);
   }
 
   absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation, const BatchEntry& entry) const {

@@ -28,8 +28,14 @@ class CheckCommand : public Command {
           "no pipeline is given; write 'mlird check -p PIPELINE [FILE]'");
     }
     MLIRD_ASSIGN_OR_RETURN(v1::Job job, MakeJob(invocation));
-    MLIRD_ASSIGN_OR_RETURN(const v1::CheckPipelineResponse answer,
-                           CheckPipeline(invocation.client, std::move(job)));
+    v1::CheckPipelineResponse answer;
+    const auto send = [&](const v1::Job& sent) -> absl::StatusOr<v1::JobResult> {
+      MLIRD_ASSIGN_OR_RETURN(answer, CheckPipeline(invocation.client, sent));
+      return answer.result();
+    };
+    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result,
+                           SendUntilComplete(job, invocation.folder, -1, send));
+    *answer.mutable_result() = std::move(result);
     if (invocation.json) {
       MLIRD_RETURN_IF_ERROR(invocation.console.PrintJson(answer));
     } else {

@@ -1,4 +1,3 @@
-
 #include "mlird/compare.h"
 
 #include "client/compare/render.h"
@@ -7,6 +6,7 @@
 #include "client/render/exit_codes.h"
 #include "client/render/result.h"
 #include "lib/base/status_macros.h"
+#include "lib/wire/fields.h"
 
 namespace mlird {
 namespace {
@@ -29,8 +29,13 @@ class CompareCommand : public Command {
           "lists them");
     }
     // Sealed, so that neither run writes files over the other's, or over the user's.
-    MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.MakeJob(invocation, /*always_sealed=*/true));
+    MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.ReadJob(invocation, /*always_sealed=*/true));
     MLIRD_RETURN_IF_ERROR(emit_flags_.ApplyTo(job));
+    job.clear_called_as();
+    for (const std::string& toolchain : toolchains_) {
+      job.set_toolchain(ValidUtf8(toolchain));
+      MLIRD_RETURN_IF_ERROR(CompleteJob(job, invocation));
+    }
     MLIRD_ASSIGN_OR_RETURN(
         const v1::Comparison comparison,
         CompareToolchains(invocation.client, std::move(job), toolchains_[0], toolchains_[1]));

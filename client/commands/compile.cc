@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "client/api/direct.h"
+#include "client/api/job_files.h"
 #include "client/commands/depfile.h"
 #include "client/flags/emit_flags.h"
 #include "client/flags/job_flags.h"
@@ -35,12 +36,15 @@ class CompileCommand : public Command {
                                         " is not text; give -o FILE");
     }
 
-    MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.MakeJob(invocation, depfile_.wanted()));
+    MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.ReadJob(invocation, depfile_.wanted()));
     MLIRD_RETURN_IF_ERROR(emit_flags_.ApplyTo(job));
     job.set_reproduce_failure(!reproducer_.empty());
-    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, invocation.shares_client
-                                                     ? invocation.client.Compile(job)
-                                                     : CompileOnce(invocation.client, job));
+    const auto send = [&](const v1::Job& sent) {
+      return invocation.shares_client ? invocation.client.Compile(sent)
+                                      : CompileOnce(invocation.client, sent);
+    };
+    MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, SendUntilComplete(job, invocation.folder,
+                                                                   invocation.console.input, send));
 
     if (!invocation.json) PrintJobMessages(result, invocation.console);
     MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(job, result, invocation));

@@ -89,6 +89,11 @@ absl::Status Depfile::Write(const v1::Job& job, const std::string& output,
   std::set<std::string> inputs = {pipeline_file};
   if (!InputIsStandard(job)) inputs.insert(job.input_name());
   for (const v1::File& file : job.files()) inputs.insert(file.name());
+  for (fs::path name : job.absent_files()) {
+    std::error_code error;
+    while (!name.empty() && !exists(invocation.folder / name, error)) name = name.parent_path();
+    inputs.insert(name.empty() ? "." : name);
+  }
   inputs.erase("");
 
   MLIRD_ASSIGN_OR_RETURN(std::string rule, Escape(target));

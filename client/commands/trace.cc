@@ -21,8 +21,9 @@ namespace {
 // For the page's title.
 std::string InputName(const v1::Job& job) {
   const CommandLine line = CommandLineOf(job, job.working_directory());
-  return line.positionals.empty() || line.positionals.back() == "-" ? "trace"
-                                                                    : line.positionals.back();
+  const bool is_piped = line.positionals.empty() || (InputIsStandard(job) && !job.input().empty());
+  const std::string name = is_piped ? "-" : line.sure_positional.value_or(line.positionals.back());
+  return name == "-" ? "trace" : name;
 }
 
 absl::Status WriteOutput(const Invocation& invocation, const std::string& path,

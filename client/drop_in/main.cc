@@ -9,16 +9,16 @@
 #include "absl/strings/str_cat.h"
 #include "client/api/caller_process.h"
 #include "client/api/direct.h"
+#include "client/api/job_files.h"
 #include "client/render/exit_codes.h"
 #include "lib/base/descriptor.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/job/command.h"
+#include "lib/job/missed.h"
 #include "lib/wire/fields.h"
-#include "lib/wire/frames.h"
 #include "mlird/client.h"
-#include "mlird/jobs.h"
 
 namespace mlird {
 namespace {
@@ -36,36 +36,37 @@ void SetDropInOptions(v1::Job& job) {
 void Deliver(const v1::Job& job, v1::JobResult& result) {
   WriteAll(STDERR_FILENO, result.error_output()).IgnoreError();
   absl::Status status = WriteAll(STDOUT_FILENO, result.output());
-  status.Update(WriteReturnedFiles(job, result).status());
+  const absl::StatusOr<std::vector<std::string>> unnamed = WriteReturnedFiles(job, result);
+  status.Update(unnamed.status());
   if (!status.ok()) {
     Say(absl::StrCat("error: ", status.message()));
     result.set_exit_code(kExitCompileError);
-  } else if (result.outcome() == v1::OUTCOME_FAILED) {
-    for (const std::string& name : result.missing_files()) {
-      if (access(name.c_str(), F_OK) != 0) continue;
-      Say(absl::StrCat("note: the server was not sent '", name, "'; 'mlird compile --send ",
-                       ShellQuote(name), " -- ", MLIRD_STOCK_TOOL, " ...' sends it"));
-    }
+  } else if (!unnamed->empty()) {
+    Say(absl::StrCat("warning: the job wrote '", OneLine(unnamed->front()), "'",
+                     unnamed->size() > 1 ? " and more" : "",
+                     " on the server; only what the command names as an output comes back"));
+  }
+  const std::vector<v1::Diagnostic> missed = WarningsOfMissed(result);
+  for (const v1::Diagnostic& warning : missed) Say("warning: " + warning.message());
+  if (!missed.empty()) {
+    Say("note: those are flags of 'mlird compile FLAG -- " MLIRD_STOCK_TOOL
+        " ...'; this program sends the variables that MLIRD_SEND_ENV lists");
   }
 }
 
 absl::StatusOr<v1::JobResult> RunSealed(const ClientOptions& options,
                                         const std::vector<std::string>& command,
                                         const std::string& called_as) {
-  absl::StatusOr<v1::Job> job = MakeSealedCommandJob(command);
-  if (!job.ok()) return AsUsageError(job.status());
+  absl::StatusOr<v1::Job> job = ReadCommandJob(command);
+  MLIRD_RETURN_IF_ERROR(AsUsageError(job.ok() ? SendVariables({}, *job) : job.status()));
   *job->mutable_streams() = DescribeStandardStreams();
   SetDropInOptions(*job);
   job->set_called_as(called_as);
 
   Client& client = *new Client(options);  // Not worth closing.
   job->mutable_streams()->set_input_withheld(true);
-  MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, client.Compile(*job));
-  if (result.needs_input()) {
-    job->mutable_streams()->set_input_withheld(false);
-    MLIRD_ASSIGN_OR_RETURN(*job->mutable_input(), ReadAll(STDIN_FILENO, kMaxMessageBytes));
-    MLIRD_ASSIGN_OR_RETURN(result, client.Compile(*job));
-  }
+  const auto send = [&](const v1::Job& sent) { return client.Compile(sent); };
+  MLIRD_ASSIGN_OR_RETURN(v1::JobResult result, SendUntilComplete(*job, "", STDIN_FILENO, send));
   Deliver(*job, result);
   return result;
 }

@@ -10,6 +10,7 @@
 #include "client/render/output.h"
 #include "lib/base/files.h"
 #include "lib/base/installation.h"
+#include "lib/job/named_paths.h"
 #include "lib/job/plugins.h"
 
 namespace mlird {
@@ -50,6 +51,7 @@ Examples:
 Environment:
   MLIRD_SERVER     unix:PATH or HOST:PORT. Unset: your own server, started on first use
   MLIRD_HOME       the folder for that server's socket, log, cache and crashes
+  MLIRD_SEND_ENV   the variables to send with every sealed job, with commas between
   MLIRD_TOOLCHAIN  the compiler that runs a job; 'mlird toolchains' lists them
 
 Exit codes: 0 success, 1 the compiler reported an error, 2 wrong usage, 3 the compiler crashed,
@@ -66,6 +68,15 @@ bool IsStockFlag(absl::string_view word) {
          name == "no-implicit-module" || name == "irdl-file";
 }
 
+// For the word after a stock flag that has no "=", which might also be the job's FILE. The compiler
+// refuses a value that its flag does not take.
+bool IsValueOf(const std::string& flag, const std::string& word, const Invocation& invocation) {
+  std::error_code error;
+  return IsKnownToTakeValue(flag) || (!flag.empty() && !word.starts_with('-') &&
+                                      word.find_first_of("./") == std::string::npos &&
+                                      !exists(invocation.folder / word, error));
+}
+
 // Moves what belongs to the stock tool from `arguments` to `invocation`.
 void TakeStockWords(std::vector<std::string>& arguments, Invocation& invocation) {
   if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
@@ -73,9 +84,12 @@ void TakeStockWords(std::vector<std::string>& arguments, Invocation& invocation)
     arguments.erase(dashes, arguments.end());
   }
   std::vector<std::string> own;
+  std::string flag;
   for (const std::string& word : arguments) {
     const bool is_value = !own.empty() && (own.back() == "-p" || own.back() == "--pipeline");
-    (!is_value && IsStockFlag(word) ? invocation.stock_flags : own).push_back(word);
+    const bool is_stock = !is_value && (IsStockFlag(word) || IsValueOf(flag, word, invocation));
+    (is_stock ? invocation.stock_flags : own).push_back(word);
+    flag = is_stock && !absl::StrContains(word, '=') ? std::string(FlagName(word)) : "";
   }
   arguments = std::move(own);
 }

@@ -1,5 +1,7 @@
 #include "client/flags/job_flags.h"
 
+#include <sys/stat.h>
+
 #include "absl/strings/str_cat.h"
 #include "client/api/job_files.h"
 #include "client/render/exit_codes.h"
@@ -24,6 +26,29 @@ absl::StatusOr<v1::Job> OrUsageError(absl::StatusOr<v1::Job> job) {
 // Such as a shell makes of <(...). In the server, that name would mean something else.
 bool IsOwnDescriptor(const std::string& path) {
   return path.starts_with("/dev/fd/") || path.starts_with("/proc/self/") || path == "/dev/stdin";
+}
+
+bool IsNullDevice(int fd) {
+  struct stat own = {};
+  struct stat null = {};
+  return fstat(fd, &own) != 0 ||
+         (S_ISCHR(own.st_mode) && stat("/dev/null", &null) == 0 && own.st_rdev == null.st_rdev);
+}
+
+// Lets the compiler read the job's command line. It is sent no file, so it ends as soon as it turns
+// to its input.
+absl::StatusOr<bool> AskIfItReadsInput(const v1::Job& job, Client& client) {
+  const CommandLine line = CommandLineOf(job, job.working_directory());
+  v1::Job question;
+  question.add_command(job.command(0));
+  question.mutable_command()->Add(line.words.begin(), line.words.end());
+  question.set_toolchain(job.toolchain());
+  question.set_called_as(job.called_as());
+  question.set_working_directory(job.working_directory());
+  question.add_unsent_folders("/");
+  question.mutable_streams()->set_input_withheld(true);
+  MLIRD_ASSIGN_OR_RETURN(const v1::JobResult result, client.Compile(question));
+  return result.needs_input() && result.missing_files().empty();
 }
 
 }  // namespace
@@ -73,9 +98,12 @@ absl::StatusOr<v1::Job> JobFlags::FromCommand(const Invocation& invocation,
     MLIRD_ASSIGN_OR_RETURN(open, invocation.client.AllowsOpenJobs());
   }
   if (!open) {
-    MLIRD_ASSIGN_OR_RETURN(job, OrUsageError(MakeSealedCommandJob(command, invocation.folder)));
+    MLIRD_ASSIGN_OR_RETURN(job, OrUsageError(ReadCommandJob(command, invocation.folder)));
   }
-  if (ReadsStandardInput(open ? line : CommandLineOf(job))) {
+  const std::optional<bool> reads_input = ReadsStandardInput(open ? line : CommandLineOf(job));
+  if (!reads_input && !IsNullDevice(invocation.console.input)) {
+    job.mutable_streams()->set_input_withheld(true);
+  } else if (reads_input.value_or(false)) {
     MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(),
                            ReadAll(invocation.console.input, kMaxMessageBytes));
   }
@@ -83,11 +111,33 @@ absl::StatusOr<v1::Job> JobFlags::FromCommand(const Invocation& invocation,
 }
 
 absl::StatusOr<v1::Job> JobFlags::MakeJob(const Invocation& invocation, bool always_sealed) const {
+  MLIRD_ASSIGN_OR_RETURN(v1::Job job, ReadJob(invocation, always_sealed));
+  MLIRD_RETURN_IF_ERROR(CompleteJob(job, invocation));
+  return job;
+}
+
+absl::StatusOr<v1::Job> JobFlags::ReadJob(const Invocation& invocation, bool always_sealed) const {
   MLIRD_ASSIGN_OR_RETURN(v1::Job job, invocation.stock_command
                                           ? FromCommand(invocation, always_sealed)
                                           : FromPipeline(invocation));
   MLIRD_RETURN_IF_ERROR(settings_.ApplyTo(job, invocation.folder));
   return job;
+}
+
+absl::Status CompleteJob(v1::Job& job, const Invocation& invocation) {
+  const int input = invocation.console.input;
+  if (!job.unsent_folders().empty()) {
+    const auto send = [&](const v1::Job& sent) { return invocation.client.Compile(sent); };
+    return SendUntilComplete(job, invocation.folder, input, send).status();
+  }
+  if (!job.streams().input_withheld()) return absl::OkStatus();
+  MLIRD_ASSIGN_OR_RETURN(const bool reads_input, AskIfItReadsInput(job, invocation.client));
+  // Otherwise it stays withheld, so that a job which wants it after all does not take it for empty.
+  if (reads_input) {
+    job.clear_streams();
+    MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(), ReadAll(input, kMaxMessageBytes));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> ReadPipelineArgument(const std::string& argument,

@@ -22,6 +22,9 @@ class JobFlags {
   // the server allows that, unless `always_sealed`.
   absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation, bool always_sealed = false) const;
 
+  // The same without CompleteJob(), for a command that goes on to SendUntilComplete().
+  absl::StatusOr<v1::Job> ReadJob(const Invocation& invocation, bool always_sealed) const;
+
   // The FILE of `-p @FILE`, or empty.
   std::string PipelineFile() const {
     return pipeline_ && pipeline_->starts_with('@') ? pipeline_->substr(1) : "";
@@ -36,6 +39,10 @@ class JobFlags {
   std::optional<std::string> pipeline_;
   JobSettings settings_;
 };
+
+// Gives a job from ReadJob() what only its compiler knows it to need: standard input, and files
+// from the folders that it names. For those, it is run once ahead.
+absl::Status CompleteJob(v1::Job& job, const Invocation& invocation);
 
 // The text of a -p argument, which is that of the file for "@FILE".
 absl::StatusOr<std::string> ReadPipelineArgument(const std::string& argument,

@@ -1,12 +1,12 @@
 #include "client/flags/job_settings.h"
 
 #include "absl/strings/match.h"
+#include "client/api/job_files.h"
 #include "client/render/exit_codes.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/command.h"
 #include "lib/wire/fields.h"
-#include "mlird/jobs.h"
 
 namespace mlird {
 
@@ -17,6 +17,8 @@ void JobSettings::AddTo(Flags& flags) {
 
 void JobSettings::AddWithoutToolchainTo(Flags& flags) {
   flags.List("--send", "PATH", &sent_, "Also send this file or folder with a job");
+  flags.List("--send-env", "NAME", &variables_,
+             "Also send this environment variable, and what the job reads of a path in it");
   flags.Duration("--timeout", &timeout_, "Stop a job after this long, such as 2s");
   flags.Size("--memory", &memory_, "Stop a job at this much memory, such as 512M");
   flags.Switch("--no-cache", &no_cache_, "Never answer with a stored result");
@@ -26,6 +28,7 @@ absl::Status JobSettings::ApplyTo(v1::Job& job, const std::string& folder) const
   for (const std::string& path : sent_) {
     if (!job.has_open()) MLIRD_RETURN_IF_ERROR(AsUsageError(AttachFile(path, job, folder)));
   }
+  MLIRD_RETURN_IF_ERROR(AsUsageError(SendVariables(variables_, job, folder)));
   if (timeout_ != absl::ZeroDuration()) *job.mutable_timeout() = ToProto(timeout_);
   job.set_memory_limit_bytes(memory_);
   job.set_no_cache(no_cache_);

@@ -13,7 +13,7 @@
 
 namespace mlird {
 
-// The flags that go with a job of any form: --send, --timeout, --memory, --no-cache and
+// The flags that go with a job of any form: --send, --send-env, --timeout, --memory, --no-cache and
 // --toolchain.
 class JobSettings {
  public:
@@ -21,11 +21,12 @@ class JobSettings {
   // For a command that sets the job's toolchain itself.
   void AddWithoutToolchainTo(Flags& flags);
 
-  // Reads the files to send, unless the job is open.
+  // Reads the files and variables to send, unless the job is open.
   absl::Status ApplyTo(v1::Job& job, const std::string& folder) const;
 
  private:
   std::vector<std::string> sent_;
+  std::vector<std::string> variables_;
   absl::Duration timeout_;
   uint64_t memory_ = 0;
   bool no_cache_ = false;

@@ -1,34 +1,14 @@
 #include "client/render/result.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "client/render/crash.h"
 #include "client/render/diagnostic.h"
 #include "client/render/exit_codes.h"
 #include "lib/base/text.h"
+#include "lib/job/missed.h"
 
 namespace mlird {
-namespace {
-
-// For a location in a file that is here and was not sent, whose line mlir-opt would have shown.
-std::string ExplainMissingLines(const v1::JobResult& result) {
-  std::string text;
-  for (const std::string& name : result.missing_files()) {
-    const auto points_into_it = [&](const v1::Diagnostic& diagnostic) {
-      return diagnostic.location().line() > 0 && diagnostic.location().file() == name;
-    };
-    if (std::ranges::any_of(result.diagnostics(), points_into_it) &&
-        access(name.c_str(), R_OK) == 0) {
-      text += "mlird: note: to see the lines of that file, send it with --send " +
-              ShellQuote(name) + "\n";
-    }
-  }
-  return ForTerminal(text);
-}
-
-}  // namespace
 
 std::string RenderJobMessages(const v1::JobResult& result, const Painter& paint) {
   const absl::string_view other = result.error_output();
@@ -41,7 +21,12 @@ std::string RenderJobMessages(const v1::JobResult& result, const Painter& paint)
     shown = end;
   }
   text += ForTerminal(other.substr(shown));
-  text += ExplainMissingLines(result);
+  for (const v1::Diagnostic& warning : WarningsOfMissed(result)) {
+    text += RenderDiagnostic(warning, paint);
+  }
+  if (result.needs_input() && result.missing_files().empty()) {
+    text += "mlird: error: the job wants standard input after all; give '-' as its input file\n";
+  }
   if (result.has_crash()) {
     if (!text.empty() && !text.ends_with('\n')) text += '\n';
     text += RenderCrash(result.crash(), paint);

@@ -12,8 +12,8 @@
 
 namespace mlird {
 
-// A job that runs `pipeline` on the file at `path`, or on standard input for "-". The files that
-// the pipeline and the flags name go with it.
+// A job that runs `pipeline` on the file at `path`, or on standard input for "-". The files and
+// folders that the pipeline and the flags name go with it.
 absl::StatusOr<v1::Job> MakePipelineJob(const std::string& path, const std::string& pipeline,
                                         const std::vector<std::string>& flags = {},
                                         const std::string& folder = "");
@@ -29,8 +29,8 @@ absl::StatusOr<v1::Job> MakeOpenCommandJob(const std::vector<std::string>& comma
 // Sends one more file, or a folder with all that is in it, with a sealed job.
 absl::Status AttachFile(const std::string& path, v1::Job& job, const std::string& folder = "");
 
-// Writes the files that `job` returned, but only to places that the job itself names as outputs.
-// Returns the names of the others.
+// Writes the files that `job` returned, and removes those that it removed, but only at places that
+// its command or pipeline names as outputs. Returns the names of the files that it did not write.
 absl::StatusOr<std::vector<std::string>> WriteReturnedFiles(const v1::Job& job,
                                                             const v1::JobResult& result,
                                                             const std::string& folder = "");

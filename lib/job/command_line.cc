@@ -19,13 +19,12 @@ constexpr uint64_t kMaxResponseBytes = 16 * kMiB;
 struct Expansion {
   const ReadResponseFile& read;
   CommandLine& line;
-  std::vector<std::string> words;
   // The response files that are being read, of which LLVM refuses to read one again.
   std::vector<std::string> nested;
   uint64_t bytes = 0;
 
   void Add(const std::string& word) {
-    if (!word.starts_with('@')) return words.push_back(word);
+    if (!word.starts_with('@')) return line.words.push_back(word);
     const std::string name = word.substr(1);
     if (std::ranges::count(nested, name) > 0) return;
     line.response_files.push_back(name);
@@ -59,20 +58,35 @@ CommandLine ParseCommandLine(const std::vector<std::string>& words, const ReadRe
   CommandLine line;
   Expansion expansion = {.read = read, .line = line};
   for (const std::string& word : words) expansion.Add(word);
-  const auto end = expansion.words.end();
-  for (auto word = expansion.words.begin(); word != end; ++word) {
-    if (*word == "--") {
-      line.positionals.insert(line.positionals.end(), word + 1, end);
-      break;
+  const auto end = line.words.end();
+
+  bool may_be_value = false;
+  bool is_past_flags = false;
+  for (auto word = line.words.begin(); word != end; ++word) {
+    if (*word == "--" && !std::exchange(is_past_flags, true)) {
+      may_be_value = false;
+      continue;
     }
-    const absl::string_view name = FlagName(*word);
+    const absl::string_view name = is_past_flags ? "" : FlagName(*word);
     (name.empty() ? line.positionals : line.flags).push_back(*word);
-    if (name.empty() || absl::StrContains(*word, '=') || word + 1 == end) continue;
-    if (IsKnownToTakeValue(name) || (takes_value && takes_value(name, word[1]))) {
+    if (name.empty() && !may_be_value) line.sure_positional = *word;
+    may_be_value = !name.empty() && !absl::StrContains(*word, '=') && word + 1 != end;
+    if (may_be_value && (IsKnownToTakeValue(name) || (takes_value && takes_value(name, word[1])))) {
       line.flags.back() += "=" + *++word;
+      may_be_value = false;
     }
   }
   return line;
+}
+
+std::optional<bool> ReadsStandardInput(const CommandLine& line) {
+  for (const char* only_prints : {"h", "help", "help-hidden", "help-list", "help-list-hidden",
+                                  "version", "show-dialects", "list-passes"}) {
+    if (line.Has(only_prints)) return false;
+  }
+  if (line.sure_positional) return *line.sure_positional == "-";
+  if (std::ranges::count(line.positionals, "-") == std::ssize(line.positionals)) return true;
+  return std::nullopt;
 }
 
 absl::string_view FlagName(absl::string_view word) {

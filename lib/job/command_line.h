@@ -13,9 +13,13 @@
 namespace mlird {
 
 struct CommandLine {
+  // All of them in their order, with those of each response file in its place.
+  std::vector<std::string> words;
   // One word each, as "--flag" or "--flag=value", with the dashes that the user wrote.
   std::vector<std::string> flags;
   std::vector<std::string> positionals;
+  // The last of those that no flag can have taken for its value.
+  std::optional<std::string> sure_positional;
   // The names of those that it refers to, and whether the words of all of them are above.
   std::vector<std::string> response_files;
   bool is_whole = true;
@@ -38,6 +42,10 @@ using TakesValue = std::function<bool(absl::string_view name, const std::string&
 CommandLine ParseCommandLine(const std::vector<std::string>& words,
                              const ReadResponseFile& read = nullptr,
                              const TakesValue& takes_value = nullptr);
+
+// Whether the tool reads its standard input. Nothing where only the toolchain can tell, as for
+// "--cse in.mlir" and "--mlir-elide-elementsattrs-if-larger 8".
+std::optional<bool> ReadsStandardInput(const CommandLine& line);
 
 // "cse" for "--cse", "-cse" and "--cse=options", and empty for a word that is no flag. Then what
 // follows the "=". Both point into `word`.

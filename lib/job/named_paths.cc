@@ -2,25 +2,52 @@
 
 #include <algorithm>
 #include <climits>
+#include <span>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "lib/job/plugins.h"
 
 namespace mlird {
 namespace {
 
-bool IsOneOf(absl::string_view option, std::initializer_list<absl::string_view> names) {
-  return std::ranges::count(names, option) > 0;
-}
+struct StockOption {
+  absl::string_view name;
+  bool reads = false;
+  bool writes = false;
+};
 
-// The stock flags that only write.
-bool IsOutputFlag(absl::string_view option) {
-  return IsOneOf(option, {"o", "log-actions-to", "info-output-file", "remarks-output-file",
-                          "mlir-print-ir-tree-dir", "mlir-generate-reproducer",
-                          "mlir-pass-pipeline-crash-reproducer"});
+// What a client has to know without asking a server, which may be neither near nor trusted. A
+// plugin is loaded from the server's disk or not at all, so it does not travel with a job.
+constexpr StockOption kStockFlags[] = {
+    {"p"},
+    {"pass-pipeline"},
+    {"load-pass-plugin"},
+    {"load-dialect-plugin"},
+    {.name = "irdl-file", .reads = true},
+    {.name = "o", .writes = true},
+    {.name = "log-actions-to", .writes = true},
+    {.name = "profile-actions-to", .writes = true},
+    {.name = "remarks-output-file", .writes = true},
+    {.name = "mlir-print-ir-tree-dir", .writes = true},
+    {.name = "mlir-generate-reproducer", .writes = true},
+    {.name = "mlir-pass-pipeline-crash-reproducer", .writes = true},
+};
+constexpr StockOption kStockPassOptions[] = {
+    {.name = "transform-library-paths", .reads = true},
+    {.name = "toolkit", .reads = true},
+    {.name = "l", .reads = true},
+};
+
+StockOption Describe(absl::string_view name) {
+  for (const std::span<const StockOption> table :
+       {std::span<const StockOption>(kStockFlags), {kStockPassOptions}}) {
+    const auto found = std::ranges::find(table, name, &StockOption::name);
+    if (found != table.end()) return *found;
+  }
+  return {.reads = true, .writes = true};
 }
 
 // Adds the items of a pass option's value, which starts `text`: a, "a b", {a b} or a list of those.
@@ -57,18 +84,9 @@ void AddOptionValues(absl::string_view text, std::vector<NamedPath>& found) {
 
 }  // namespace
 
-bool NamedPath::MayBeRead() const { return !IsOutputFlag(option); }
+bool NamedPath::MayBeRead() const { return Describe(option).reads; }
 
-bool NamedPath::MayBeWritten() const {
-  return IsOutputFlag(option) || HasPart(option, {"filename", "output", "dump"});
-}
-
-bool NamedPath::IsPlugin() const { return IsPluginFlag("-" + option); }
-
-bool NamedPath::MayBeFolder() const {
-  return HasPart(option,
-                 {"path", "paths", "dir", "dirs", "directory", "library", "libraries", "dump"});
-}
+bool NamedPath::MayBeWritten() const { return Describe(option).writes; }
 
 bool HasPart(absl::string_view option, std::initializer_list<absl::string_view> parts) {
   const std::vector<absl::string_view> own = absl::StrSplit(option, absl::ByAnyChar("-_"));
@@ -76,8 +94,7 @@ bool HasPart(absl::string_view option, std::initializer_list<absl::string_view> 
 }
 
 bool IsKnownToTakeValue(absl::string_view flag) {
-  return IsOutputFlag(flag) || IsOneOf(flag, {"p", "pass-pipeline", "irdl-file", "load-pass-plugin",
-                                              "load-dialect-plugin"});
+  return std::ranges::count(kStockFlags, flag, &StockOption::name) > 0;
 }
 
 std::vector<NamedPath> FindNamedPaths(const CommandLine& line) {
@@ -89,20 +106,41 @@ std::vector<NamedPath> FindNamedPaths(const CommandLine& line) {
   for (const std::string& flag : line.flags) {
     if (FlagValue(flag).empty()) continue;
     found.push_back({std::string(FlagValue(flag)), std::string(FlagName(flag))});
-    if (found.back().MayBeRead()) AddOptionValues(FlagValue(flag), found);
+    const StockOption option = Describe(FlagName(flag));
+    if (option.reads == option.writes) AddOptionValues(FlagValue(flag), found);
+  }
+  // The one output whose name mlir-opt makes up.
+  const std::string format = line.Value("remark-format").value_or("");
+  if ((format == "yaml" || format == "bitstream") &&
+      line.Value("remarks-output-file").value_or("").empty()) {
+    found.push_back({"mlir-remarks." + format, "remarks-output-file"});
   }
   return found;
 }
 
 absl::string_view BaseName(absl::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-bool ReadsStandardInput(const CommandLine& line) {
-  const auto only_prints = [](const std::string& flag) {
-    return IsOneOf(FlagName(flag), {"h", "help", "help-hidden", "help-list", "help-list-hidden",
-                                    "version", "show-dialects", "list-passes"});
-  };
-  return std::ranges::none_of(line.flags, only_prints) &&
-         std::ranges::count(line.positionals, "-") == std::ssize(line.positionals);
+std::string PathInJob(absl::string_view working_directory, absl::string_view path) {
+  const absl::string_view start = working_directory.empty() ? "/job" : working_directory;
+  std::string spelled;
+  for (const absl::string_view text : {absl::StartsWith(path, "/") ? "" : start, path}) {
+    for (const absl::string_view part : absl::StrSplit(text, '/', absl::SkipEmpty())) {
+      if (part != ".") absl::StrAppend(&spelled, "/", part);
+    }
+  }
+  return spelled.empty() ? "/" : spelled;
+}
+
+absl::string_view FolderAbove(absl::string_view path) {
+  if (path == "/" || BaseName(path) == "..") return "";
+  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
+}
+
+std::optional<std::string> PathBelow(absl::string_view folder, absl::string_view path) {
+  for (absl::string_view above = path; !above.empty(); above = FolderAbove(above)) {
+    if (above == folder) return std::string(absl::StripPrefix(path.substr(folder.size()), "/"));
+  }
+  return std::nullopt;
 }
 
 }  // namespace mlird

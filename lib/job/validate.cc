@@ -23,6 +23,10 @@ absl::Status PastLimit(absl::string_view what, absl::string_view asked, absl::st
                                             flag));
 }
 
+int NumberOfFiles(const v1::Job& job) {
+  return job.files_size() + job.unsent_folders_size() + job.absent_files_size();
+}
+
 absl::Status ValidateForm(const v1::Job& job) {
   if (job.command().empty()) {
     if (job.has_open()) return absl::InvalidArgumentError("a pipeline job is always sealed");
@@ -31,7 +35,7 @@ absl::Status ValidateForm(const v1::Job& job) {
   if (!job.pipeline().empty() || !job.flags().empty()) {
     return absl::InvalidArgumentError("a job has a pipeline or a command, not both");
   }
-  if (job.has_open() && !job.files().empty()) {
+  if (job.has_open() && NumberOfFiles(job) + job.environment_size() > 0) {
     return absl::InvalidArgumentError("an open job reads its files itself, and is sent none");
   }
   return absl::OkStatus();
@@ -78,8 +82,8 @@ absl::Status ValidateSize(const v1::Job& job, const std::vector<std::string>& ar
     return PastLimit("the request is", FormatSizePast(job.ByteSizeLong(), limits.request_bytes),
                      FormatSize(limits.request_bytes), "--max-request");
   }
-  if (job.files_size() > kMaxFiles) {
-    return PastLimit("the number of files is", absl::StrCat(job.files_size()),
+  if (NumberOfFiles(job) > kMaxFiles) {
+    return PastLimit("the number of files is", absl::StrCat(NumberOfFiles(job)),
                      absl::StrCat(kMaxFiles));
   }
   uint64_t command_bytes = 0;
@@ -123,6 +127,14 @@ absl::Status ValidateJob(const v1::Job& job, const Limits& limits) {
   MLIRD_RETURN_IF_ERROR(ValidateName(job.called_as()));
   MLIRD_RETURN_IF_ERROR(ValidateName(job.working_directory()));
   for (const v1::File& file : job.files()) MLIRD_RETURN_IF_ERROR(ValidateName(file.name()));
+  for (const auto* names : {&job.unsent_folders(), &job.absent_files()}) {
+    for (const std::string& name : *names) MLIRD_RETURN_IF_ERROR(ValidateName(name));
+  }
+  for (const std::string& variable : job.environment()) {
+    if (!absl::StrContains(variable, '=') || absl::StrContains(variable, '\0')) {
+      return absl::InvalidArgumentError(absl::StrCat(Quoted(variable), " is not NAME=VALUE"));
+    }
+  }
   return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/log.h"
 #include "lib/wire/fields.h"
+#include "server/crashes/report/case.h"
 
 namespace mlird {
 namespace {
@@ -31,10 +32,12 @@ v1::StoredCrash ToStored(v1::Crash crash, const Limits& limits, const std::strin
 std::string ToolchainOf(const v1::StoredCrash& stored, const Toolchains& toolchains) {
   const auto& command = stored.crash().reproducer().command();
   std::string name = stored.toolchain();
-  if (command.empty() || ToolOfProgram(command[0]) == Tool::kTranslate) return name;
+  if (command.empty()) return name;
+  const std::string& word = command[ProgramIndex(stored.crash().reproducer())];
+  if (ToolOfProgram(word) == Tool::kTranslate) return name;
   // Backwards, so that 'default' wins among those that have no program.
   const std::vector<std::shared_ptr<Supervisor>> offered = toolchains.Offered();
-  const std::string program = command[0] == ToolName(Tool::kOpt) ? "" : command[0];
+  const std::string program = word == ToolName(Tool::kOpt) ? "" : word;
   for (auto one = offered.rbegin(); one != offered.rend(); ++one) {
     const v1::Toolchain& toolchain = (*one)->toolchain();
     if (toolchain.program() != program) continue;

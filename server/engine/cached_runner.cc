@@ -96,12 +96,19 @@ absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
   if (found) return Answer(lookup.ticket, *std::move(found));
 
   MLIRD_ASSIGN_OR_RETURN(JobRun run, lookup.run());
-  if (run.result.needs_input()) return run;  // It comes again, and is counted then.
-  lookup.ticket.GiveUpSlot();                // The next job need not wait for the disk.
+  lookup.ticket.GiveUpSlot();  // The next job need not wait for the disk.
+  const bool is_outdated = run.code != lookup.code || lookup.code->IsOutdated();
+  if (run.result.needs_input()) {
+    // It comes again, and is counted then. Which file it needs may have taken long to find out.
+    if (!run.result.missing_files().empty() && !is_outdated) {
+      cache_.Insert(lookup.key, run.result, run.exit.limits.memory_bytes);
+    }
+    return run;
+  }
   cache_.CountMiss();
   if (run.result.outcome() != v1::OUTCOME_OK) {
     cache_.CountNotCached("unsuccessful");
-  } else if (run.code != lookup.code || lookup.code->IsOutdated()) {
+  } else if (is_outdated) {
     cache_.CountNotCached("unknown_compiler");  // Another build has taken over.
   } else {
     cache_.Insert(lookup.key, run.result, run.exit.limits.memory_bytes);
@@ -118,7 +125,7 @@ JobRun CachedRunner::Answer(const JobQueue::Ticket& ticket, v1::JobResult result
   *result.mutable_run_time() = ToProto(ticket.run_time());
   if (result.cached()) {
     cache_.CountHit(original - FromProto(result.run_time()));
-  } else {
+  } else if (!result.needs_input()) {
     cache_.CountMiss();
     cache_.CountNotCached("unsuccessful");
   }

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/encoding.h"
@@ -11,6 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/job/back_end.h"
 #include "lib/job/command.h"
+#include "lib/job/missed.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
@@ -19,7 +19,7 @@
 namespace mlird {
 namespace {
 
-constexpr size_t kMaxMissingFiles = 8;
+constexpr size_t kMaxNames = 1000;
 // Of a job that was stopped at a limit, only the start of what it wrote is of use.
 constexpr uint64_t kStoppedStreamBytes = kMiB;
 // What the server holds for an event besides its bytes, so that many tiny ones count too.
@@ -29,11 +29,11 @@ constexpr uint64_t kEventOverhead = 256;
 // tool read it.
 constexpr char kInputBait[] = "\xFF";
 
-bool Mentions(const v1::Diagnostic& diagnostic, const std::filesystem::path& name) {
-  const v1::Location& place = diagnostic.location();
-  return (place.line() > 0 && std::filesystem::path(place.file()).filename() == name.filename()) ||
-         std::ranges::any_of(diagnostic.notes(),
-                             [&](const v1::Diagnostic& note) { return Mentions(note, name); });
+// Keeps the first few distinct names, in their order.
+void Note(const std::string& name, std::vector<std::string>& names) {
+  if (names.size() < kMaxNames && std::ranges::count(names, name) == 0) {
+    names.push_back(name);
+  }
 }
 
 }  // namespace
@@ -77,6 +77,9 @@ absl::Status JobIo::Prepare(const v1::Toolchain& toolchain, bool is_as_is) {
   request_.set_working_directory(job_.working_directory());
   if (job_.has_open()) *request_.mutable_open() = job_.open();
   *request_.mutable_streams() = job_.streams();
+  *request_.mutable_environment() = job_.environment();
+  *request_.mutable_unsent_folders() = job_.unsent_folders();
+  *request_.mutable_absent_files() = job_.absent_files();
   CopyBackEnd(job_, run_.back_end);
   request_.set_emit(job_.emit());
   request_.set_target(job_.target());
@@ -142,21 +145,26 @@ void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
       *run_.result.add_diagnostics() = std::move(*event.mutable_diagnostic());
       break;
     case internal::ChildEvent::kWrittenFile: {
+      removed_.erase(event.written_file().name());
       v1::File& file = written_[event.written_file().name()];
       file = std::move(*event.mutable_written_file());
       break;
     }
     case internal::ChildEvent::kRemovedFile:
       written_.erase(event.removed_file());
+      removed_.insert(event.removed_file());
       break;
     case internal::ChildEvent::kMissingFile:
-      if (missing_.size() < kMaxMissingFiles &&
-          std::ranges::count(missing_, event.missing_file()) == 0) {
-        missing_.push_back(event.missing_file());
-      }
+      Note(event.missing_file(), missing_);
       break;
     case internal::ChildEvent::kMissingVariable:
-      *run_.result.add_missing_variables() = event.missing_variable();
+      Note(event.missing_variable(), missing_variables_);
+      break;
+    case internal::ChildEvent::kNeededFile:
+      if (!needed_ && !job_.unsent_folders().empty()) needed_ = event.needed_file();
+      break;
+    case internal::ChildEvent::kReadFile:
+      Note(event.read_file(), run_.read_files);
       break;
     case internal::ChildEvent::kPipeline:
       if (job_.command().empty()) {
@@ -187,9 +195,12 @@ void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
 
 absl::Status JobIo::Collect() {
   v1::JobResult& result = run_.result;
-  if (job_.streams().input_withheld() && input_.valid() && lseek(input_.get(), 0, SEEK_CUR) > 0) {
+  const bool took_bait =
+      job_.streams().input_withheld() && input_.valid() && lseek(input_.get(), 0, SEEK_CUR) > 0;
+  if (took_bait || needed_) {
     result.Clear();
     result.set_needs_input(true);
+    if (!took_bait) result.add_missing_files(*needed_);
     return absl::OkStatus();
   }
   result.set_stock_command(
@@ -209,29 +220,16 @@ absl::Status JobIo::Collect() {
     }
     written_.clear();
   }
-  ExplainMissingFiles();
+  for (const std::string& name : missing_) {
+    if (!written_.contains(name) && !removed_.contains(name)) result.add_missing_files(name);
+  }
+  result.mutable_missing_variables()->Add(missing_variables_.begin(), missing_variables_.end());
+  result.mutable_removed_files()->Add(removed_.begin(), removed_.end());
+  for (v1::Diagnostic& note : NotesOnMissingFiles(job_, result)) {
+    *result.add_diagnostics() = std::move(note);
+  }
   for (auto& [name, file] : written_) *result.add_files() = std::move(file);
   return absl::OkStatus();
-}
-
-void JobIo::ExplainMissingFiles() {
-  v1::JobResult& result = run_.result;
-  for (const std::string& name : missing_) {
-    if (written_.contains(name)) continue;
-    result.add_missing_files(name);
-    // A file that a location names is wanted only for its source line.
-    if (result.outcome() != v1::OUTCOME_FAILED || job_.streams().stock() ||
-        std::ranges::any_of(result.diagnostics(),
-                            [&](const v1::Diagnostic& said) { return Mentions(said, name); })) {
-      continue;
-    }
-    v1::Diagnostic& note = *result.add_diagnostics();
-    note.set_severity(v1::SEVERITY_NOTE);
-    note.set_message(ValidUtf8(absl::StrCat(
-        "the job looked for '", name, "', and it sees only the files sent with it; if that file ",
-        "exists, send it with --send ", ShellQuote(name))));
-    note.set_error_output_offset(result.error_output().size());
-  }
 }
 
 }  // namespace mlird

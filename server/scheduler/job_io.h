@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -40,7 +41,6 @@ class JobIo {
   absl::Status Bundle(const std::string& name, absl::string_view contents, bool is_folder);
   absl::Status CreateStreams();
   void Pass(int fd, int number);
-  void ExplainMissingFiles();
 
   const v1::Job& job_;
   const RunOptions& options_;
@@ -55,7 +55,10 @@ class JobIo {
   uint64_t sent_bytes_ = 0;
   std::atomic<uint64_t> event_bytes_ = 0;
   std::map<std::string, v1::File> written_;
+  std::set<std::string> removed_;
   std::vector<std::string> missing_;
+  std::vector<std::string> missing_variables_;
+  std::optional<std::string> needed_;
 };
 
 }  // namespace mlird

@@ -55,6 +55,8 @@ struct JobRun {
   std::shared_ptr<const LoadedCode> code;
   std::vector<std::string> plugins;
   std::string mlir_version;
+  // Of an open job: the files that it read, besides those that are words of its command line.
+  std::vector<std::string> read_files;
   // If not, its flight record has stacks but no steps.
   bool was_probed = true;
   std::vector<google::protobuf::Any> extensions;

@@ -6,6 +6,7 @@
 #include "lib/job/plugins.h"
 #include "lib/wire/zygote_protocol.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/raw_ostream.h"
 #include "worker/driver/guard.h"
 #include "worker/driver/lists.h"
@@ -32,6 +33,15 @@ void LoadToolchain(mlir::DialectRegistry* registry) {
   }
 }
 
+void AddValueFlags(internal::WorkerHello& hello) {
+  for (const auto& entry : llvm::cl::getRegisteredOptions()) {
+    const llvm::cl::Option& option = *entry.second;
+    if (option.getValueExpectedFlag() == llvm::cl::ValueRequired) {
+      hello.add_value_flags(option.ArgStr.str());
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<char*>& AwaitCommand(const Driver& driver) {
@@ -39,6 +49,8 @@ std::vector<char*>& AwaitCommand(const Driver& driver) {
   LoadToolchain(driver.registry);
   internal::WorkerHello hello = FindCapabilities(driver);
   hello.set_mlir_version(LLVM_VERSION_STRING);
+  // mlir-translate registers most of its flags later, and half a table is worse than none.
+  if (!driver.translates) AddValueFlags(hello);
   PrepareHeaps();
   PreparePagesForForking();
   Child& child = ForkForEachJob(std::move(hello));

@@ -27,6 +27,11 @@ namespace {
 
 constexpr uint64_t kDefaultStackBytes = 8 * kMiB;
 
+// A sealed job is told its folder and its terminal otherwise, has its temporary files in memory,
+// and can start no program.
+constexpr std::string_view kVariablesOfNoUse[] = {"PWD",  "TERM",    "TMPDIR", "TMP",
+                                                  "TEMP", "TEMPDIR", "PATH"};
+
 // For every thread, as if the program had been started under this limit.
 void SetStackLimit(uint64_t bytes) {
   rlimit limit = {};
@@ -104,6 +109,7 @@ absl::Status Child::TakeJob(Descriptor null_device, const Seal* late_seal) {
     LoadAhead(request_);
     if (late_seal != nullptr) MLIRD_RETURN_IF_ERROR(late_seal->Apply());
     UseSentFiles(std::move(received[0]), std::move(null_device));
+    UseSentVariables();
     return absl::OkStatus();
   }
 
@@ -120,6 +126,7 @@ absl::Status Child::TakeJob(Descriptor null_device, const Seal* late_seal) {
     WriteAll(STDERR_FILENO, absl::StrCat("mlird: error: ", status.message(), "\n")).IgnoreError();
     _exit(EXIT_FAILURE);
   }
+  ReportReadFiles();
   return absl::OkStatus();
 }
 
@@ -159,13 +166,20 @@ void Child::UseSentFiles(Descriptor bundle, Descriptor null_device) {
     event.set_removed_file(name);
     Report(event);
   };
-  observer.missing = [this](const std::string& name) {
+  observer.missing = [this](const std::string& name, bool is_needed) {
+    if (IsDying()) return;
     internal::ChildEvent event;
-    event.set_missing_file(name);
+    *(is_needed ? event.mutable_needed_file() : event.mutable_missing_file()) = name;
     Report(event);
+    if (!is_needed) return;
+    event.set_returned(EXIT_FAILURE);
+    Report(event);
+    _exit(EXIT_FAILURE);
   };
   files_ = std::make_unique<VirtualFiles>(std::move(bundle), std::move(null_device),
                                           request_.working_directory(), std::move(observer));
+  for (const std::string& name : request_.unsent_folders()) files_->AddUnsentFolder(name);
+  for (const std::string& name : request_.absent_files()) files_->AddAbsentFile(name);
   for (const internal::BundledFile& file : request_.files()) {
     if (file.is_folder()) {
       files_->AddSentFolder(file.name());
@@ -174,6 +188,40 @@ void Child::UseSentFiles(Descriptor bundle, Descriptor null_device) {
     }
   }
   UseVirtualFiles(files_.get());
+}
+
+void Child::UseSentVariables() {
+  for (const std::string& variable : request_.environment()) {
+    putenv(const_cast<char*>(variable.c_str()));
+  }
+  WatchMissingVariables([this](const char* name) {
+    if (IsDying() || std::ranges::count(kVariablesOfNoUse, std::string_view(name)) > 0) return;
+    {
+      // A pass may ask once for each op.
+      const absl::MutexLock lock(&mutex_);
+      if (!missing_variables_.emplace(name).second) return;
+    }
+    internal::ChildEvent event;
+    event.set_missing_variable(name);
+    Report(event);
+  });
+}
+
+// A crash's reproducer needs those that are in a folder which the command names.
+void Child::ReportReadFiles() {
+  WatchReadFiles([this](const char* path) {
+    if (IsDying() || strchr(path, '/') == nullptr ||
+        std::ranges::count(request_.argv(), std::string_view(path)) > 0) {
+      return;
+    }
+    internal::ChildEvent event;
+    event.set_read_file(path);
+    Report(event);
+  });
+}
+
+bool Child::IsDying() const {
+  return record_.failure != Failure::kNone && record_.failure != Failure::kError;
 }
 
 void Child::Report(const internal::ChildEvent& event) {

@@ -2,6 +2,7 @@
 #define MLIRD_WORKER_RUNTIME_CHILD_H_
 
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
@@ -49,12 +50,17 @@ class Child {
   absl::Status TakeJob(Descriptor null_device, const Seal* late_seal);
   absl::Status PlaceDescriptors(std::vector<Descriptor>& received);
   void UseSentFiles(Descriptor bundle, Descriptor null_device);
+  void UseSentVariables();
+  void ReportReadFiles();
+  // Whether a signal handler may be running, in which nothing is worth reporting.
+  bool IsDying() const;
 
   Descriptor channel_;
   FlightRecord& record_;
   internal::ChildRequest request_;
   std::unique_ptr<VirtualFiles> files_;
   absl::Mutex mutex_;
+  std::set<std::string> missing_variables_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace mlird

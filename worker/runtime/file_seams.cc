@@ -1,5 +1,5 @@
-// The C library's file calls that LLVM and the C++ library make, sent to VirtualFiles once a job is
-// sealed.
+// The C library's calls by which LLVM and the C++ library ask for files and variables. Those for
+// files go to VirtualFiles once a job is sealed.
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -20,6 +20,18 @@ namespace {
 
 VirtualFiles* files = nullptr;
 bool pretend_terminal[3] = {};
+std::function<void(const char*)>* on_missing_variable = nullptr;
+std::function<void(const char*)>* on_read_file = nullptr;
+
+// Whether `path` means the same with the descriptor `folder` as without.
+bool IsPlain(int folder, const char* path) {
+  return path != nullptr && (*path == '/' || (folder == AT_FDCWD && *path != 0));
+}
+
+int NoteOpened(int fd, const char* path, bool only_reads) {
+  if (fd >= 0 && only_reads && on_read_file != nullptr) (*on_read_file)(path);
+  return fd;
+}
 
 bool IsPretendTerminal(int fd) { return fd >= 0 && fd < 3 && pretend_terminal[fd]; }
 
@@ -48,8 +60,41 @@ void PretendTerminals(bool output, bool error) {
   pretend_terminal[STDERR_FILENO] = error;
 }
 
+void WatchMissingVariables(std::function<void(const char*)> observer) {
+  on_missing_variable = new std::function(std::move(observer));
+}
+
+void WatchReadFiles(std::function<void(const char*)> observer) {
+  on_read_file = new std::function(std::move(observer));
+}
+
+MLIRD_SEAM(char*, Getenv, (const char* name), "getenv") {
+  char* value = RealGetenv(name);
+  if (value == nullptr && files && on_missing_variable) (*on_missing_variable)(name);
+  return value;
+}
+
+MLIRD_SEAM(char*, SecureGetenv, (const char* name), "secure_getenv") {
+  return files ? WrapGetenv(name) : RealSecureGetenv(name);
+}
+
 MLIRD_SEAM(int, Open, (const char* path, int flags, mode_t mode), "open") {
-  return files ? files->Open(path, flags) : RealOpen(path, flags, mode);
+  if (files) return files->Open(path, flags);
+  return NoteOpened(RealOpen(path, flags, mode), path, (flags & O_ACCMODE) == O_RDONLY);
+}
+
+MLIRD_SEAM(int, Open64, (const char* path, int flags, mode_t mode), "open64") {
+  return WrapOpen(path, flags, mode);
+}
+
+// What _FORTIFY_SOURCE makes of it, without a mode.
+MLIRD_SEAM(int, CheckedOpen, (const char* path, int flags), "__open_2") {
+  return WrapOpen(path, flags, 0);
+}
+
+MLIRD_SEAM(int, Openat, (int folder, const char* path, int flags, mode_t mode), "openat") {
+  return IsPlain(folder, path) ? WrapOpen(path, flags, mode)
+                               : RealOpenat(folder, path, flags, mode);
 }
 
 MLIRD_SEAM(int, Close, (int fd), "close") {
@@ -63,6 +108,15 @@ MLIRD_SEAM(int, Stat, (const char* path, struct stat* info), "stat") {
 
 MLIRD_SEAM(int, Lstat, (const char* path, struct stat* info), "lstat") {
   return files ? files->Stat(path, info) : RealLstat(path, info);
+}
+
+MLIRD_SEAM(int, Stat64, (const char* path, struct stat* info), "stat64") { return WrapStat(path, info); }
+
+MLIRD_SEAM(int, Lstat64, (const char* path, struct stat* info), "lstat64") { return WrapLstat(path, info); }
+
+MLIRD_SEAM(int, Fstatat, (int folder, const char* path, struct stat* info, int flags), "fstatat") {
+  return files && IsPlain(folder, path) ? files->Stat(path, info)
+                                        : RealFstatat(folder, path, info, flags);
 }
 
 MLIRD_SEAM(int, Fstat, (int fd, struct stat* info), "fstat") {
@@ -84,8 +138,12 @@ MLIRD_SEAM(int, OldFstat, (int /*version*/, int fd, struct stat* info), "__fxsta
 }
 
 MLIRD_SEAM(FILE*, Fopen, (const char* path, const char* mode), "fopen") {
-  if (!files) return RealFopen(path, mode);
   const bool only_reads = *mode == 'r' && strchr(mode, '+') == nullptr;
+  if (!files) {
+    FILE* stream = RealFopen(path, mode);
+    if (stream != nullptr) NoteOpened(fileno(stream), path, only_reads);
+    return stream;
+  }
   const int fd =
       files->Open(path, (only_reads ? O_RDONLY : O_RDWR) | (*mode == 'w' ? O_CREAT | O_TRUNC : 0) |
                             (*mode == 'a' ? O_CREAT | O_APPEND : 0));

@@ -7,22 +7,15 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
+
+#include "lib/job/named_paths.h"
 
 namespace mlird {
 namespace {
 
-namespace fs = std::filesystem;
-
 int Fail(int error) {
   errno = error;
   return -1;
-}
-
-std::string Normal(const std::string& path) {
-  std::string normal = fs::path(path).lexically_normal();
-  if (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
-  return normal;
 }
 
 // close() would come back to BeforeClose(), and so to the lock.
@@ -34,29 +27,53 @@ VirtualFiles::VirtualFiles(Descriptor bundle, Descriptor null_device,
                            const std::string& working_directory, Observer observer)
     : bundle_(std::move(bundle)),
       null_device_(std::move(null_device)),
-      working_directory_(working_directory.empty() ? "/job" : Normal(working_directory)),
+      working_directory_(PathInJob(working_directory, ".")),
       observer_(std::move(observer)) {
-  AddSentFolder(".");
+  const absl::MutexLock lock(&mutex_);
+  Put(working_directory_, {.kind = Kind::kImpliedFolder});
 }
 
 std::string VirtualFiles::Key(const std::string& path) const {
-  std::string key = Normal(path);
+  return path.empty() ? "" : PathInJob(working_directory_, path);
+}
+
+std::string VirtualFiles::Name(const std::string& key) const {
   if (key == working_directory_) return ".";
   const std::string prefix = working_directory_ == "/" ? "/" : working_directory_ + "/";
   return key.starts_with(prefix) ? key.substr(prefix.size()) : key;
 }
 
 VirtualFiles::Entry& VirtualFiles::Put(const std::string& key, Entry entry) {
-  fs::path folder = fs::path(key).parent_path();
-  while (!folder.empty() && entries_.try_emplace(folder, Entry{.is_folder = true}).second) {
-    folder = folder.parent_path();
+  for (std::string folder = key; folder.size() > 1;) {
+    folder.resize(std::max<size_t>(folder.rfind('/'), 1));
+    if (!entries_.try_emplace(folder, Entry{.kind = Kind::kImpliedFolder}).second) break;
   }
   return entries_[key] = std::move(entry);
 }
 
+bool VirtualFiles::IsAbsent(absl::string_view key) const {
+  for (; !key.empty() && !entries_.contains(std::string(key)); key = FolderAbove(key)) {
+    if (absent_.contains(std::string(key))) return true;
+  }
+  return false;
+}
+
+bool VirtualFiles::IsUnsent(absl::string_view key) const {
+  if (IsAbsent(key)) return false;
+  for (; !key.empty(); key = FolderAbove(key)) {
+    const auto found = entries_.find(std::string(key));
+    if (found != entries_.end() && found->second.kind != Kind::kImpliedFolder) {
+      return found->second.kind == Kind::kUnsentFolder;
+    }
+  }
+  return false;
+}
+
 const VirtualFiles::Entry* VirtualFiles::Find(const std::string& key) {
   if (const auto found = entries_.find(key); found != entries_.end()) return &found->second;
-  observer_.missing(key);
+  // LLVM looks for these to learn about its own process. They are no files of the caller's.
+  const bool is_about_itself = FolderAbove(key) == "/proc/self";
+  if (!key.empty() && !is_about_itself) observer_.missing(Name(key), IsUnsent(key));
   errno = ENOENT;
   return nullptr;
 }
@@ -68,7 +85,17 @@ void VirtualFiles::AddSentFile(const std::string& name, uint64_t offset, uint64_
 
 void VirtualFiles::AddSentFolder(const std::string& name) {
   const absl::MutexLock lock(&mutex_);
-  Put(Key(name), {.is_folder = true});
+  Put(Key(name), {.kind = Kind::kFolder});
+}
+
+void VirtualFiles::AddUnsentFolder(const std::string& name) {
+  const absl::MutexLock lock(&mutex_);
+  Put(Key(name), {.kind = Kind::kUnsentFolder});
+}
+
+void VirtualFiles::AddAbsentFile(const std::string& name) {
+  const absl::MutexLock lock(&mutex_);
+  absent_.insert(Key(name));
 }
 
 bool VirtualFiles::CopyContents(const Entry& entry, int fd) const {
@@ -92,9 +119,16 @@ int VirtualFiles::Open(const std::string& path, int flags) {
   const absl::MutexLock lock(&mutex_);
   const bool exists = entries_.contains(key);
   if (exists && (flags & O_CREAT) && (flags & O_EXCL)) return Fail(EEXIST);
-  const Entry* entry = !exists && (flags & O_CREAT) ? &Put(key, {}) : Find(key);
+  if (!exists && (flags & O_CREAT)) {
+    if (IsAbsent(FolderAbove(key))) return Fail(ENOENT);
+    // To add to a file, the job has to have what is in it.
+    if (!(flags & (O_TRUNC | O_EXCL))) observer_.missing(Name(key), IsUnsent(key));
+    Put(key, {});
+  }
+  const Entry* entry = Find(key);
   if (entry == nullptr) return -1;
-  if (entry->is_folder) return Fail(EISDIR);
+  if (entry->is_folder()) return Fail(EISDIR);
+  if (flags & O_TRUNC) observer_.removed(Name(key));
 
   // A copy, since each open file needs a position of its own.
   const int fd = memfd_create("file", MFD_CLOEXEC);
@@ -118,7 +152,7 @@ int VirtualFiles::Stat(const std::string& path, struct stat* info) {
   const absl::MutexLock lock(&mutex_);
   const Entry* entry = Find(key);
   if (entry == nullptr) return -1;
-  info->st_mode = entry->is_folder ? S_IFDIR | 0755 : S_IFREG | 0644;
+  info->st_mode = entry->is_folder() ? S_IFDIR | 0755 : S_IFREG | 0644;
   info->st_nlink = 1;
   info->st_ino = std::hash<std::string>()(key);
   info->st_size = static_cast<off_t>(entry->written ? entry->written->size() : entry->size);
@@ -129,17 +163,21 @@ int VirtualFiles::MakeFolder(const std::string& path) {
   const std::string key = Key(path);
   const absl::MutexLock lock(&mutex_);
   if (entries_.contains(key)) return Fail(EEXIST);
-  Put(key, {.is_folder = true});
-  observer_.written(key, nullptr);
+  if (key.empty() || IsAbsent(FolderAbove(key))) return Fail(ENOENT);
+  // The caller may have one of that name, with files in it.
+  Put(key, {.kind = absent_.contains(key) ? Kind::kFolder : Kind::kImpliedFolder});
+  observer_.written(Name(key), nullptr);
   return 0;
 }
 
 int VirtualFiles::Remove(const std::string& path) {
   const std::string key = Key(path);
   const absl::MutexLock lock(&mutex_);
-  if (entries_.erase(key) == 0) return Fail(ENOENT);
+  if (Find(key) == nullptr) return -1;
+  entries_.erase(key);
+  absent_.insert(key);
   std::erase_if(open_for_writing_, [&](const auto& open) { return open.second == key; });
-  observer_.removed(key);
+  observer_.removed(Name(key));
   return 0;
 }
 
@@ -162,15 +200,17 @@ std::optional<std::vector<VirtualFiles::Listed>> VirtualFiles::List(const std::s
   const absl::MutexLock lock(&mutex_);
   const Entry* folder = Find(key);
   if (folder == nullptr) return std::nullopt;
-  if (!folder->is_folder) {
+  if (!folder->is_folder()) {
     errno = ENOTDIR;
     return std::nullopt;
   }
+  if (folder->kind != Kind::kFolder) {
+    observer_.missing(key == "/" ? key : Name(key) + "/", IsUnsent(key));
+  }
   std::vector<Listed> listed;
   for (const auto& [name, entry] : entries_) {
-    const fs::path child(name);
-    if (name != key && child.parent_path() == (key == "." ? "" : key)) {
-      listed.push_back({.name = child.filename(), .is_folder = entry.is_folder});
+    if (FolderAbove(name) == key) {
+      listed.push_back({.name = std::string(BaseName(name)), .is_folder = entry.is_folder()});
     }
   }
   return listed;
@@ -178,7 +218,7 @@ std::optional<std::vector<VirtualFiles::Listed>> VirtualFiles::List(const std::s
 
 void VirtualFiles::Store(const std::string& key, int fd) {
   const Entry& entry = Put(key, {.written = ReadFromStart(fd).value_or("")});
-  observer_.written(key, &*entry.written);
+  observer_.written(Name(key), &*entry.written);
 }
 
 void VirtualFiles::BeforeClose(int fd) {

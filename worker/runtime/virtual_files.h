@@ -12,6 +12,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,8 +29,10 @@ class VirtualFiles {
   struct Observer {
     // `contents` is null for a folder.
     std::function<void(const std::string& name, const std::string* contents)> written;
+    // Also for a file that is emptied to be written anew.
     std::function<void(const std::string& name)> removed;
-    std::function<void(const std::string& name)> missing;
+    // With `is_needed`, it is in an unsent folder, and the job must not go on without it.
+    std::function<void(const std::string& name, bool is_needed)> missing;
   };
 
   struct Listed {
@@ -43,6 +46,9 @@ class VirtualFiles {
 
   void AddSentFile(const std::string& name, uint64_t offset, uint64_t size);
   void AddSentFolder(const std::string& name);
+  // See the fields of v1::Job. Call these first, since what is sent overrides them.
+  void AddUnsentFolder(const std::string& name);
+  void AddAbsentFile(const std::string& name);
 
   int Open(const std::string& path, int flags);
   int Stat(const std::string& path, struct stat* info);
@@ -59,16 +65,24 @@ class VirtualFiles {
   const std::string& working_directory() const { return working_directory_; }
 
  private:
+  // An implied folder is known only for something that is in it.
+  enum class Kind { kFile, kFolder, kImpliedFolder, kUnsentFolder };
+
   struct Entry {
-    bool is_folder = false;
+    bool is_folder() const { return kind != Kind::kFile; }
+
+    Kind kind = Kind::kFile;
     // The contents: these if the job wrote them, or else that range of the bundle.
     std::optional<std::string> written;
     uint64_t offset = 0;
     uint64_t size = 0;
   };
 
-  // One spelling for each file, relative to the working directory if it is in there.
+  // One spelling for each file, and the name by which the observer knows it.
   std::string Key(const std::string& path) const;
+  std::string Name(const std::string& key) const;
+  bool IsAbsent(absl::string_view key) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool IsUnsent(absl::string_view key) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Entry& Put(const std::string& key, Entry entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   const Entry* Find(const std::string& key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool CopyContents(const Entry& entry, int fd) const;
@@ -80,6 +94,7 @@ class VirtualFiles {
   const Observer observer_;
   absl::Mutex mutex_;
   std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> absent_ ABSL_GUARDED_BY(mutex_);
   std::map<int, std::string> open_for_writing_ ABSL_GUARDED_BY(mutex_);
 };
 
@@ -87,6 +102,11 @@ class VirtualFiles {
 // are flagged pass for terminals.
 void UseVirtualFiles(VirtualFiles* files);
 void PretendTerminals(bool output, bool error);
+
+// From now on, `observer` is told of each variable that a sealed job asks for and lacks, or of each
+// file that an open job opens to read it. It may be called in a signal handler.
+void WatchMissingVariables(std::function<void(const char* name)> observer);
+void WatchReadFiles(std::function<void(const char* path)> observer);
 
 }  // namespace mlird
 

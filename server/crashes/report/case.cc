@@ -19,8 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMaxFiles = 10'000;
-
 // What a job read, by the names that it used. "-" is its standard input.
 class JobFiles {
  public:
@@ -42,15 +40,6 @@ class JobFiles {
     if (!files_.contains(name) && name != "-") ReadFromDisk(name);
     const auto found = files_.find(name);
     return found == files_.end() || found->second.is_folder() ? nullptr : &found->second.contents();
-  }
-
-  void AddFolder(const std::string& name) {
-    std::error_code error;
-    const fs::path path = OnDisk(name);
-    for (fs::recursive_directory_iterator entry(path, error), end;
-         !error && entry != end && files_.size() < kMaxFiles; entry.increment(error)) {
-      ReadFromDisk(fs::path(name) / entry->path().lexically_relative(path));
-    }
   }
 
   void Forget(const std::string& name) { files_.erase(name); }
@@ -101,12 +90,15 @@ CommandLine ParseRun(const JobRun& run, const internal::WorkerHello& hello, JobF
     const std::string* text = files.Find(name);
     return text == nullptr ? std::nullopt : std::optional(*text);
   };
+  const bool has_table = !hello.value_flags().empty() && run.plugins.empty();
+  const CommandLine plain = ParseCommandLine(words, read);
   std::string input = "-";
-  for (const std::string& word : ParseCommandLine(words, read).positionals) {
-    if (hello.value_flags().empty() && files.Find(word) != nullptr) input = word;
+  for (const std::string& word : plain.positionals) {
+    if (!has_table && files.Find(word) != nullptr) input = word;
   }
+  input = plain.sure_positional.value_or(input);
   return ParseCommandLine(words, read, [&](absl::string_view name, const std::string& next) {
-    if (hello.value_flags().empty()) return next != input && !next.starts_with('-');
+    if (!has_table) return next != input && !next.starts_with('-');
     return std::ranges::count(hello.value_flags(), name) > 0;
   });
 }
@@ -118,7 +110,8 @@ void ReadCommandLine(const CommandLine& line, Case& failing) {
     const NamedPath named = {.option = std::string(FlagName(flag))};
     if (named.option == "pass-pipeline" || named.option == "p") {
       failing.pipeline = std::string(FlagValue(flag));
-    } else if (named.option != "mlir-pass-pipeline-local-reproducer" && named.MayBeRead()) {
+    } else if (named.option != "mlir-pass-pipeline-local-reproducer" &&
+               (named.MayBeRead() || !named.MayBeWritten())) {
       failing.flags.push_back(flag);
     }
   }
@@ -194,9 +187,10 @@ absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRu
   }
   failing.input = ToUtf8(*input).value_or(*input);  // The stock tools take nothing else.
   for (const NamedPath& named : FindNamedPaths(line)) {
-    if (named.MayBeRead() && !named.IsPlugin() && files.Find(named.path) == nullptr &&
-        named.MayBeFolder() && !named.MayBeWritten()) {
-      files.AddFolder(named.path);
+    if (!named.MayBeRead() || files.Find(named.path) != nullptr) continue;
+    const std::string folder = PathInJob(files.folder(), named.path);
+    for (const std::string& name : run.read_files) {
+      if (folder != "/" && PathBelow(folder, PathInJob(files.folder(), name))) files.Find(name);
     }
   }
   files.Forget(failing.input_name);
@@ -207,6 +201,7 @@ absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRu
   settings.set_memory_limit_bytes(job.memory_limit_bytes());
   settings.set_toolchain(runner.toolchain().name());
   settings.set_working_directory(files.folder());
+  *settings.mutable_environment() = job.environment();
   const v1::Stage stage = run.result.crash().stage();
   if (job.emit() >= v1::EMIT_LLVM &&
       (stage == v1::STAGE_TRANSLATE || stage == v1::STAGE_UNSPECIFIED)) {

@@ -29,7 +29,7 @@ struct Case {
   std::string input_name = "input.mlir";
   // The other files that the flags and the pipeline name.
   std::vector<v1::File> files;
-  // Only its limits, toolchain, working directory, emit form, target and optimization level count.
+  // Only its limits, toolchain, working directory, environment and back end count.
   v1::Job settings;
   // Whether a run returns what the tool prints. A printer that hangs may print without end.
   bool keeps_output = false;
@@ -46,6 +46,9 @@ v1::Job ToJob(const Case& failing);
 // Neither verified nor described. Text gets its RUN line and, if there is a pipeline, the resource
 // that `mlir-opt --run-reproducer` reads. Bytecode stays as it is.
 v1::Reproducer ToReproducer(const Case& failing);
+
+// Which word of the command is the compiler. "env" and the job's variables may come before it.
+int ProgramIndex(const v1::Reproducer& reproducer);
 
 // Takes off what ToReproducer() added. The case has the server's limits.
 absl::StatusOr<Case> FromReproducer(const v1::Reproducer& reproducer);

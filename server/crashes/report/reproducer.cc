@@ -35,6 +35,10 @@ std::string OnOneLine(const std::string& word) {
 
 void SetCommand(const Case& failing, v1::Reproducer& reproducer) {
   const bool is_stock = failing.program.empty() || failing.tool != Tool::kOpt;
+  if (!failing.settings.environment().empty()) reproducer.add_command("env");
+  for (const std::string& variable : failing.settings.environment()) {
+    reproducer.add_command(OnOneLine(variable));
+  }
   reproducer.add_command(is_stock ? ToolName(failing.tool) : OnOneLine(failing.program));
   reproducer.add_command("%s");
   for (const std::string& flag : failing.flags) reproducer.add_command(OnOneLine(flag));
@@ -86,18 +90,26 @@ v1::Reproducer ToReproducer(const Case& failing) {
   return reproducer;
 }
 
+int ProgramIndex(const v1::Reproducer& reproducer) {
+  const auto& command = reproducer.command();
+  const auto file = std::ranges::find(command, "%s");
+  return file == command.end() ? 0 : std::max(static_cast<int>(file - command.begin()) - 1, 0);
+}
+
 absl::StatusOr<Case> FromReproducer(const v1::Reproducer& reproducer) {
   const auto& command = reproducer.command();
   if (command.empty()) return absl::InvalidArgumentError("the reproducer has no command");
 
-  Case failing = {.tool = ToolOfProgram(command[0]).value_or(Tool::kOpt),
-                  .program = command[0],
+  const auto program = command.begin() + ProgramIndex(reproducer);
+  Case failing = {.tool = ToolOfProgram(*program).value_or(Tool::kOpt),
+                  .program = *program,
                   .input = reproducer.contents(),
                   .files = {reproducer.files().begin(), reproducer.files().end()}};
+  for (auto at = command.begin() + 1; at < program; ++at) failing.settings.add_environment(*at);
   auto pipe = std::ranges::find(command, "|");
   for (auto word = pipe; word != command.end(); ++word) ReadBackEndWord(*word, failing.settings);
   if (pipe != command.end() && *(pipe - 1) == kKeepLocations) --pipe;
-  for (auto at = command.begin() + 1; at < pipe; ++at) {
+  for (auto at = program + 1; at < pipe; ++at) {
     if (absl::string_view word = *at; absl::ConsumePrefix(&word, kPipelineFlag)) {
       failing.pipeline = std::string(word);
     } else if (word != "%s") {

@@ -83,6 +83,27 @@ TEST_P(DropInTest, FilesAreWrittenAndRemovedAsByTheStockTool) {
                 "0_cse.mlir");
 }
 
+TEST_P(DropInTest, EveryStockFlagThatWritesAFileWritesIt) {
+  ExpectAsStock(R"(mlir-opt sum.mlir --cse --profile-actions-to profile.json -o /dev/null
+                   mlir-opt sum.mlir --test-remark --remark-format=yaml --remarks-filter='.*' -o a
+                   mlir-opt sum.mlir --test-remark --remark-format=bitstream -o b
+                   mlir-opt sum.mlir --test-remark --remark-format=yaml --remarks-output-file c -o d
+                   mlir-opt sum.mlir --cse --log-actions-to log --mlir-generate-reproducer e -o f
+                   mlir-opt sum.mlir -o nowhere/out; echo status $?
+                   find . -type f -size +0 | sort; cat mlir-remarks.yaml)",
+                "./profile.json");
+}
+
+TEST_P(DropInTest, AnOldOutputGoesJustWhereTheStockToolRemovesIt) {
+  ExpectAsStock(R"(for name in failed crashed unread bad-flag; do echo old >$name; done
+                   mlir-opt bad.mlir -o failed
+                   { mlir-opt sum.mlir --test-pass-crash -o crashed; } 2>/dev/null
+                   mlir-opt absent.mlir -o unread
+                   mlir-opt sum.mlir --cze -o bad-flag
+                   grep -r old . | sort; ls)",
+                "./bad-flag:old\n./unread:old\n");
+}
+
 TEST_P(DropInTest, ResponseFilesAreExpanded) {
   ExpectAsStock(
       R"(cp sum.mlir 'a b.mlir'; echo '--cse @inner' >outer; echo '"a b.mlir" -o out' >inner

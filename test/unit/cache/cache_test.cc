@@ -43,6 +43,7 @@ const std::map<std::string, bool>& JobFields() {
                                                                {"lower", true},
                                                                {"environment", true},
                                                                {"unsent_folders", true},
+                                                               {"absent_files", true},
                                                                {"working_directory", true},
                                                                {"open", true},
                                                                {"streams", true},

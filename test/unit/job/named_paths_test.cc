@@ -25,12 +25,23 @@ TEST(NamedPathsTest, PathsAreFoundInFlagsAndInPassOptions) {
               IsSupersetOf({"in.mlir", "my d.irdl", "a", "b", "c", "d", "e f", "g h", "i j"}));
 }
 
-TEST(NamedPathsTest, OnlyOutputsMayBeWritten) {
-  EXPECT_THAT(
-      Paths({"--run-reproducer", "in.mlir", "-o", "out", "--irdl-file=d",
-             "--mlir-print-ir-tree-dir=tree", "--snapshot-op-locations=filename=snap tag=t"},
-            &NamedPath::MayBeWritten),
-      ElementsAre("out", "tree", "snap"));
+TEST(NamedPathsTest, StockOptionsOnlyReadOrOnlyWriteAndOthersMayDoBoth) {
+  const std::vector<std::string> words = {
+      "-o", "out", "--irdl-file", "d", "--remark-format=yaml", "-p", "a{toolkit=kit mine=any}"};
+  EXPECT_THAT(Paths(words, &NamedPath::MayBeRead), ElementsAre("d", "yaml", "kit", "any"));
+  EXPECT_THAT(Paths(words, &NamedPath::MayBeWritten),
+              ElementsAre("out", "yaml", "any", "mlir-remarks.yaml"));
+}
+
+TEST(NamedPathsTest, APathIsSpelledOneWayAndKeepsItsStepsUp) {
+  EXPECT_EQ(PathInJob("/w/", "./a//b/."), "/w/a/b");
+  EXPECT_EQ(PathInJob("/w", "/link/../x"), "/link/../x");
+  EXPECT_EQ(PathInJob("/", "."), "/");
+  EXPECT_EQ(PathBelow("/a", "/a/b/c"), "b/c");
+  EXPECT_EQ(PathBelow("/", "/a"), "a");
+  EXPECT_EQ(PathBelow("/a/..", "/a/.."), "");
+  EXPECT_EQ(PathBelow("/a", "/ab"), std::nullopt);
+  EXPECT_EQ(PathBelow("/a", "/a/b/../c"), std::nullopt);
 }
 
 TEST(NamedPathsTest, AResponseFileIsSplitAsByAShell) {
@@ -39,11 +50,17 @@ TEST(NamedPathsTest, AResponseFileIsSplitAsByAShell) {
 }
 
 TEST(NamedPathsTest, StandardInputIsReadOnlyWithoutAFile) {
-  EXPECT_TRUE(ReadsStandardInput(ParseCommandLine({"--cse", "-o", "out"})));
-  EXPECT_TRUE(
-      ReadsStandardInput(ParseCommandLine({"-", "--pass-pipeline", "builtin.module(cse)"})));
-  EXPECT_FALSE(ReadsStandardInput(ParseCommandLine({"--cse", "in.mlir"})));
-  EXPECT_FALSE(ReadsStandardInput(ParseCommandLine({"--help-hidden"})));
+  const auto reads = [](const std::vector<std::string>& words) {
+    return ReadsStandardInput(ParseCommandLine(words));
+  };
+  EXPECT_EQ(reads({"--cse", "-o", "out"}), true);
+  EXPECT_EQ(reads({"-", "--pass-pipeline", "builtin.module(cse)"}), true);
+  EXPECT_EQ(reads({"in.mlir", "--cse"}), false);
+  EXPECT_EQ(reads({"--size", "8", "in.mlir"}), false);
+  EXPECT_EQ(reads({"--cse", "--", "in.mlir"}), false);
+  EXPECT_EQ(reads({"--help-hidden"}), false);
+  EXPECT_EQ(reads({"--cse", "in.mlir"}), std::nullopt);
+  EXPECT_EQ(reads({"--size", "8"}), std::nullopt);
 }
 
 }  // namespace
