@@ -19,7 +19,8 @@ Fields SetFields(const Message& message) {
 }
 
 // This walks the message, as serializing it would copy an input of hundreds of megabytes.
-void AddFields(Sha256& hash, const Message& message, const Fields& fields) {
+void AddFields(Sha256& hash, const Message& message, const Fields& fields,
+               const Checkout& checkout) {
   const google::protobuf::Reflection& values = *message.GetReflection();
   hash.Add(fields.size());
   for (const FieldDescriptor* field : fields) {
@@ -32,10 +33,16 @@ void AddFields(Sha256& hash, const Message& message, const Fields& fields) {
       if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
         const Message& inner = is_list ? values.GetRepeatedMessage(message, field, i)
                                        : values.GetMessage(message, field);
-        AddFields(hash, inner, SetFields(inner));
+        AddFields(hash, inner, SetFields(inner), checkout);
       } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
-        hash.Add(is_list ? values.GetRepeatedStringReference(message, field, i, &text)
-                         : values.GetStringReference(message, field, &text));
+        const std::string& value = is_list
+                                       ? values.GetRepeatedStringReference(message, field, i, &text)
+                                       : values.GetStringReference(message, field, &text);
+        if (field->name() == "input" || field->name() == "contents") {
+          hash.Add(value);
+        } else {
+          hash.Add(checkout.Hide(value));
+        }
       } else {
         google::protobuf::TextFormat::PrintFieldValueToString(message, field, is_list ? i : -1,
                                                               &text);
@@ -47,7 +54,7 @@ void AddFields(Sha256& hash, const Message& message, const Fields& fields) {
 
 }  // namespace
 
-std::string CacheKey(absl::string_view compiler, const v1::Job& job) {
+std::string CacheKey(absl::string_view compiler, const v1::Job& job, const Checkout& checkout) {
   Fields fields = SetFields(job);
   std::erase_if(fields, [&](const FieldDescriptor* field) {
     const int number = field->number();
@@ -58,7 +65,15 @@ std::string CacheKey(absl::string_view compiler, const v1::Job& job) {
   });
   Sha256 hash;
   hash.Add(compiler);
-  AddFields(hash, job, fields);
+  AddFields(hash, job, fields, checkout);
+  return hash.Finish();
+}
+
+std::string KeyInCheckout(const std::string& key, const Checkout& checkout) {
+  if (checkout.empty()) return key;
+  Sha256 hash;
+  hash.Add(key);
+  for (const std::string& folder : checkout.folders()) hash.Add(folder);
   return hash.Finish();
 }
 

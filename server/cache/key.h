@@ -7,14 +7,19 @@
 
 #include "absl/strings/string_view.h"
 #include "mlird/v1/job.pb.h"
+#include "server/cache/checkout.h"
 
 namespace mlird {
 
 inline constexpr size_t kCacheKeyLength = 64;
 
 // The SHA-256, in hexadecimal, of `compiler` and of every field of `job` but its limits and
-// `no_cache`. A field that is added to Job is covered without a change here.
-std::string CacheKey(absl::string_view compiler, const v1::Job& job);
+// `no_cache`. A field that is added to Job is covered without a change here. The folders of
+// `checkout` are left out.
+std::string CacheKey(absl::string_view compiler, const v1::Job& job, const Checkout& checkout = {});
+
+// From such a key, the one for a result that holds only in that checkout.
+std::string KeyInCheckout(const std::string& key, const Checkout& checkout);
 
 }  // namespace mlird
 

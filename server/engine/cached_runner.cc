@@ -39,7 +39,10 @@ absl::Status Await(const SharedRun& shared, const JobQueue::Ticket& ticket) {
 }  // namespace
 
 struct CachedRunner::Lookup : Request {
-  std::string key;
+  Checkout checkout;
+  // For a result that holds in any checkout, and for one that holds only in this one.
+  std::string shared_key;
+  std::string key = KeyInCheckout(shared_key, checkout);
 
   std::string name() const {
     return absl::StrCat(key, " ", absl::FormatDuration(FromProto(job.timeout())), " ",
@@ -58,9 +61,10 @@ absl::StatusOr<JobRun> CachedRunner::Run(const Request& request, const char* byp
   }
 
   // The toolchain's paths are in the result's stock command.
-  const Lookup lookup = {request, CacheKey(compiler + request.toolchain.SerializeAsString(), job)};
-  std::optional<v1::JobResult> found =
-      cache_.Find(lookup.key, job, ResultCache::Reach::kDiskAndRedis);
+  const Checkout checkout(job);
+  const Lookup lookup = {request, checkout,
+                         CacheKey(compiler + request.toolchain.SerializeAsString(), job, checkout)};
+  std::optional<v1::JobResult> found = Find(lookup, ResultCache::Reach::kDiskAndRedis);
   return found ? Answer(request.ticket, *std::move(found)) : RunOnce(lookup);
 }
 
@@ -91,8 +95,7 @@ absl::StatusOr<JobRun> CachedRunner::Lead(const Lookup& lookup) {
 
 absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
   // An equal job may have ended while this one waited for its turn.
-  std::optional<v1::JobResult> found =
-      cache_.Find(lookup.key, lookup.job, ResultCache::Reach::kDisk);
+  std::optional<v1::JobResult> found = Find(lookup, ResultCache::Reach::kDisk);
   if (found) return Answer(lookup.ticket, *std::move(found));
 
   MLIRD_ASSIGN_OR_RETURN(JobRun run, lookup.run());
@@ -100,9 +103,7 @@ absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
   const bool is_outdated = run.code != lookup.code || lookup.code->IsOutdated();
   if (run.result.needs_input()) {
     // It comes again, and is counted then. Which file it needs may have taken long to find out.
-    if (!run.result.missing_files().empty() && !is_outdated) {
-      cache_.Insert(lookup.key, run.result, run.exit.limits.memory_bytes);
-    }
+    if (!run.result.missing_files().empty() && !is_outdated) Store(lookup, run);
     return run;
   }
   cache_.CountMiss();
@@ -111,9 +112,37 @@ absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
   } else if (is_outdated) {
     cache_.CountNotCached("unknown_compiler");  // Another build has taken over.
   } else {
-    cache_.Insert(lookup.key, run.result, run.exit.limits.memory_bytes);
+    Store(lookup, run);
   }
   return run;
+}
+
+std::optional<v1::JobResult> CachedRunner::Find(const Lookup& lookup, ResultCache::Reach reach) {
+  if (lookup.checkout.empty()) return cache_.Find(lookup.key, lookup.job, reach);
+  // Both on disk before either in Redis.
+  for (const ResultCache::Reach step : {ResultCache::Reach::kDisk, reach}) {
+    if (std::optional<v1::JobResult> found = cache_.Find(lookup.shared_key, lookup.job, step)) {
+      found->set_stock_command(lookup.checkout.ShowCommand(found->stock_command()));
+      return found;
+    }
+    std::optional<v1::JobResult> found = cache_.Find(lookup.key, lookup.job, step);
+    if (found || step == reach) return found;
+  }
+  return std::nullopt;
+}
+
+void CachedRunner::Store(const Lookup& lookup, JobRun& run) {
+  const Checkout& checkout = lookup.checkout;
+  // The toolchain's paths are in the stock command, and are the same for every checkout.
+  const bool is_shared = !checkout.empty() && run.ignored_folder &&
+                         (run.ignored_file_names || !checkout.is_in_names()) &&
+                         !checkout.IsShownIn(run.result) &&
+                         !checkout.IsIn(lookup.toolchain.SerializeAsString());
+  const std::string command = run.result.stock_command();
+  if (is_shared) run.result.set_stock_command(checkout.HideCommand(run.arguments, command));
+  cache_.Insert(is_shared ? lookup.shared_key : lookup.key, run.result,
+                run.exit.limits.memory_bytes);
+  run.result.set_stock_command(command);
 }
 
 JobRun CachedRunner::Answer(const JobQueue::Ticket& ticket, v1::JobResult result) {

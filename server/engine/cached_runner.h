@@ -46,6 +46,8 @@ class CachedRunner {
   absl::StatusOr<JobRun> RunOnce(const Lookup& lookup);
   absl::StatusOr<JobRun> Lead(const Lookup& lookup);
   absl::StatusOr<JobRun> RunAndStore(const Lookup& lookup);
+  std::optional<v1::JobResult> Find(const Lookup& lookup, ResultCache::Reach reach);
+  void Store(const Lookup& lookup, JobRun& run);
   JobRun Answer(const JobQueue::Ticket& ticket, v1::JobResult result);
 
   ResultCache cache_;

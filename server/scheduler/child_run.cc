@@ -37,11 +37,9 @@ absl::Status Follow(const ChildProcess& child, Watchdog::Guard& guard, JobIo& io
       if (is_garbled) child.Signal(SIGABRT);
       break;
     }
-    if (event.has_returned()) {
-      exit.returned = event.returned() & 0xFF;
-      return absl::OkStatus();
-    }
+    if (event.has_returned()) exit.returned = event.returned() & 0xFF;
     io.Handle(event, *size);
+    if (exit.returned) return absl::OkStatus();
   }
 
   child.AwaitWorker(absl::InfiniteDuration());

@@ -188,6 +188,10 @@ void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
       run_.data_layout = event.machine().data_layout();
       break;
     case internal::ChildEvent::kReturned:
+      event_bytes_ -= size + kEventOverhead;  // It is no output.
+      run_.ignored_folder = event.ignored_folder();
+      run_.ignored_file_names = event.ignored_file_names();
+      break;
     case internal::ChildEvent::EVENT_NOT_SET:
       break;
   }

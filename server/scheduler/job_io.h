@@ -26,7 +26,7 @@ class JobIo {
   void AllowVerifyingAside() { request_.set_verify_aside(true); }
   absl::Status SendTo(int channel) const;
 
-  // Takes an event that was `size` bytes long, other than `returned`.
+  // Takes an event that was `size` bytes long.
   void Handle(internal::ChildEvent& event, uint64_t size);
 
   // Completes the result, whose outcome is known by now.

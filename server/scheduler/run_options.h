@@ -57,6 +57,9 @@ struct JobRun {
   std::string mlir_version;
   // Of an open job: the files that it read, besides those that are words of its command line.
   std::vector<std::string> read_files;
+  // See ChildEvent.
+  bool ignored_folder = false;
+  bool ignored_file_names = false;
   // If not, its flight record has stacks but no steps.
   bool was_probed = true;
   std::vector<google::protobuf::Any> extensions;

@@ -4,6 +4,7 @@
 #include "llvm/ADT/Twine.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/raw_ostream.h"
+#include "worker/mlir_abi/locations.h"
 #include "worker/runtime/child.h"
 
 namespace mlird {
@@ -15,7 +16,7 @@ void EndJob(Child& child, int exit_code) {
     llvm::report_fatal_error(kOutputFailure + (": " + llvm::Twine(llvm::outs().error().message())),
                              /*gen_crash_diag=*/false);
   }
-  child.Finish(exit_code);
+  child.Finish(exit_code, abi::HasIgnoredFileNames());
 }
 
 }  // namespace mlird

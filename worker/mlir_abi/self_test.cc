@@ -17,6 +17,7 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
+#include "worker/mlir_abi/locations.h"
 #include "worker/mlir_abi/seam.h"
 #include "worker/runtime/libraries.h"
 
@@ -59,6 +60,7 @@ struct TinyPass : mlir::PassWrapper<TinyPass, mlir::OperationPass<>> {
     target.addLegalOp<mlir::ModuleOp>();
     if (mlir::applyFullConversion(root, target, patterns).failed()) signalPassFailure();
     if (mlir::applyAnalysisConversion(root, target, patterns).failed()) signalPassFailure();
+    ReadFileNames(&getContext());
     mlir::walkAndApplyPatterns(root, mlir::FrozenRewritePatternSet());
   }
 };

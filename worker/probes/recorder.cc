@@ -15,6 +15,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlird/internal/replay.pb.h"
 #include "worker/mlir_abi/hooks.h"
+#include "worker/mlir_abi/locations.h"
 #include "worker/mlir_abi/pass_internals.h"
 #include "worker/runtime/child.h"
 #include "worker/runtime/fault_handlers.h"
@@ -109,7 +110,7 @@ class Steps {
     step.symbol.Set(symbol ? symbol.getValue() : "");
     auto place = llvm::dyn_cast<mlir::FileLineColLoc>(op.getLoc());
     if (!place) place = op.getLoc()->findInstanceOf<mlir::FileLineColLoc>();
-    step.file.Set(place ? place.getFilename().getValue() : "");
+    step.file.Set(place ? abi::PeekAtFileName(place) : "");
     step.line = place ? place.getLine() : 0;
     step.column = place ? place.getColumn() : 0;
   }

@@ -255,11 +255,13 @@ Descriptor Child::BecomeCopy() {
   return *std::move(printed);
 }
 
-void Child::Finish(int exit_code) {
+void Child::Finish(int exit_code, bool ignored_file_names) {
   fflush(nullptr);
   if (files_ != nullptr) files_->Flush();
   internal::ChildEvent event;
   event.set_returned(exit_code);
+  event.set_ignored_folder(files_ != nullptr && !files_->has_told_working_directory());
+  event.set_ignored_file_names(ignored_file_names);
   Report(event);
   _exit(exit_code);
 }

@@ -41,8 +41,9 @@ class Child {
   // gets what it prints.
   Descriptor BecomeCopy();
 
-  // Ends the process without running destructors. Flush LLVM's streams first.
-  [[noreturn]] void Finish(int exit_code);
+  // Ends the process without running destructors. Flush LLVM's streams first. See ChildEvent for
+  // `ignored_file_names`.
+  [[noreturn]] void Finish(int exit_code, bool ignored_file_names = false);
 
  private:
   Child(Descriptor channel, FlightRecord& record);

@@ -182,14 +182,15 @@ MLIRD_SEAM(int, Rename, (const char* from, const char* to), "rename") {
 }
 
 MLIRD_SEAM(char*, Getcwd, (char* buffer, size_t size), "getcwd") {
-  return files ? CopyPath(files->working_directory(), buffer, size) : RealGetcwd(buffer, size);
+  return files ? CopyPath(files->TellWorkingDirectory(), buffer, size) : RealGetcwd(buffer, size);
 }
 
 MLIRD_SEAM(char*, Realpath, (const char* path, char* buffer), "realpath") {
   if (!files) return RealRealpath(path, buffer);
   struct stat info = {};
   if (files->Stat(path, &info) != 0) return nullptr;
-  return CopyPath(*path == '/' ? path : files->working_directory() + "/" + path, buffer, PATH_MAX);
+  return CopyPath(*path == '/' ? path : files->TellWorkingDirectory() + "/" + path, buffer,
+                  PATH_MAX);
 }
 
 // What _FORTIFY_SOURCE makes of it, for a buffer of PATH_MAX bytes.

@@ -9,6 +9,7 @@
 
 #include <sys/stat.h>
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <optional>
@@ -62,7 +63,11 @@ class VirtualFiles {
   // The same for every file that is still open.
   void Flush();
 
-  const std::string& working_directory() const { return working_directory_; }
+  const std::string& TellWorkingDirectory() {
+    has_told_working_directory_ = true;
+    return working_directory_;
+  }
+  bool has_told_working_directory() const { return has_told_working_directory_; }
 
  private:
   // An implied folder is known only for something that is in it.
@@ -92,6 +97,7 @@ class VirtualFiles {
   const Descriptor null_device_;
   const std::string working_directory_;
   const Observer observer_;
+  std::atomic<bool> has_told_working_directory_ = false;
   absl::Mutex mutex_;
   std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> absent_ ABSL_GUARDED_BY(mutex_);

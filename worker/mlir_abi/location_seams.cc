@@ -1,0 +1,53 @@
+// The seams behind locations.h.
+
+#include <atomic>
+
+#include "llvm/Support/raw_ostream.h"
+#include "mlir/IR/BuiltinAttributes.h"
+#include "worker/mlir_abi/locations.h"
+#include "worker/mlir_abi/seam.h"
+#include "worker/mlir_abi/self_test.h"
+
+namespace mlird::abi {
+namespace {
+
+std::atomic<bool> has_read = false;
+thread_local bool is_peeking = false;
+
+void NoteRead() {
+  if (!is_peeking && !has_read) has_read = true;
+}
+
+}  // namespace
+
+// A plain pointer stands for the attribute that they return.
+MLIRD_MLIR_SEAM(void*, FileOfPlace, (const void* place),
+                "_ZNK4mlir14FileLineColLoc11getFilenameEv") {
+  NoteRead();
+  return RealFileOfPlace(place);
+}
+
+MLIRD_MLIR_SEAM(void*, FileOfRange, (const void* range),
+                "_ZNK4mlir16FileLineColRange11getFilenameEv") {
+  NoteRead();
+  return RealFileOfRange(range);
+}
+
+bool HasIgnoredFileNames() {
+  return !has_read && IsProven("FileOfPlace") && IsProven("FileOfRange");
+}
+
+llvm::StringRef PeekAtFileName(mlir::FileLineColLoc place) {
+  is_peeking = true;
+  const llvm::StringRef name = place.getFilename().getValue();
+  is_peeking = false;
+  return name;
+}
+
+void ReadFileNames(mlir::MLIRContext* context) {
+  const auto place = mlir::FileLineColLoc::get(context, "file", 1, 1);
+  mlir::Location(place).print(llvm::nulls());
+  if (OriginalFileOfPlace != nullptr) WrapFileOfPlace(&place);
+}
+
+}  // namespace mlird::abi
