@@ -54,14 +54,13 @@ void Deliver(const v1::Job& job, v1::JobResult& result) {
   }
 }
 
-absl::StatusOr<v1::JobResult> RunSealed(const ClientOptions& options,
-                                        const std::vector<std::string>& command,
-                                        const std::string& called_as) {
-  absl::StatusOr<v1::Job> job = ReadCommandJob(command);
+absl::StatusOr<v1::JobResult> RunSealed(const v1::Job& bare) {
+  MLIRD_ASSIGN_OR_RETURN(const ClientOptions options, ClientOptions::FromEnvironment());
+  absl::StatusOr<v1::Job> job = ReadCommandJob({bare.command().begin(), bare.command().end()});
   MLIRD_RETURN_IF_ERROR(AsUsageError(job.ok() ? SendVariables({}, *job) : job.status()));
   *job->mutable_streams() = DescribeStandardStreams();
   SetDropInOptions(*job);
-  job->set_called_as(called_as);
+  job->set_called_as(bare.called_as());
 
   Client& client = *new Client(options);  // Not worth closing.
   job->mutable_streams()->set_input_withheld(true);
@@ -71,7 +70,7 @@ absl::StatusOr<v1::JobResult> RunSealed(const ClientOptions& options,
   return result;
 }
 
-absl::StatusOr<v1::JobResult> Run(std::vector<std::string> command) {
+v1::Job BareJob(std::vector<std::string> command) {
   // The tool quotes its own name in messages, so it keeps the one that it was called by.
   if (command.empty()) command.emplace_back();
   v1::Job job;
@@ -80,15 +79,9 @@ absl::StatusOr<v1::JobResult> Run(std::vector<std::string> command) {
     const std::string name = std::exchange(command[0], MLIRD_STOCK_TOOL);
     if (ToolOfProgram(MLIRD_STOCK_TOOL) == Tool::kOpt) job.set_called_as(name);
   }
-  MLIRD_ASSIGN_OR_RETURN(const ClientOptions options, ClientOptions::FromEnvironment());
-
   job.mutable_command()->Add(command.begin(), command.end());
   SetDropInOptions(job);
-  MLIRD_ASSIGN_OR_RETURN(std::optional<v1::JobResult> result, RunDirectly(options, job));
-  if (!result) return RunSealed(options, command, job.called_as());
-  // The job wrote to this process's own streams. What comes here is the stack dump of a crash.
-  WriteAll(STDERR_FILENO, result->error_output()).IgnoreError();
-  return *std::move(result);
+  return job;
 }
 
 void DieOf(int number) {
@@ -122,7 +115,24 @@ int ExitAsTheToolDid(const absl::StatusOr<v1::JobResult>& result) {
   return 128 + result->exit_signal();
 }
 
+// Exits, unless the server is not this user's own. It runs before main(), after protobuf's static
+// constructors and ahead of all the others: those of gRPC and TLS take as long as the rest of a
+// local call. So what it calls must not rest on a global that needs a constructor.
+[[gnu::constructor(200)]] void RunOnOwnServer(int argc, char** argv) {
+  const absl::StatusOr<ClientOptions> options = ClientOptions::FromEnvironment();
+  if (!options.ok()) _exit(ExitAsTheToolDid(options.status()));
+  const absl::StatusOr<std::optional<v1::JobResult>> result =
+      RunDirectly(*options, BareJob({argv, argv + argc}));
+  if (!result.ok()) _exit(ExitAsTheToolDid(result.status()));
+  if (!result->has_value()) return;
+  // The job wrote to this process's own streams. What comes here is the stack dump of a crash.
+  WriteAll(STDERR_FILENO, (*result)->error_output()).IgnoreError();
+  _exit(ExitAsTheToolDid(**result));
+}
+
 }  // namespace
 }  // namespace mlird
 
-int main(int argc, char** argv) { _exit(mlird::ExitAsTheToolDid(mlird::Run({argv, argv + argc}))); }
+int main(int argc, char** argv) {
+  _exit(mlird::ExitAsTheToolDid(mlird::RunSealed(mlird::BareJob({argv, argv + argc}))));
+}
