@@ -31,7 +31,8 @@ struct Expansion {
     const bool may_read =
         read && line.response_files.size() <= kMaxResponseFiles && bytes <= kMaxResponseBytes;
     const std::optional<std::string> text = may_read ? read(name) : std::nullopt;
-    if (!text || (bytes += text->size()) > kMaxResponseBytes) {
+    if (text) bytes += text->size();
+    if (!text || bytes > kMaxResponseBytes) {
       line.is_whole = false;
       return;
     }
