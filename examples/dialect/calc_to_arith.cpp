@@ -11,6 +11,14 @@ namespace {
 
 namespace arith = mlir::arith;
 
+// MLIR 22 spells this Op::create(builder, ...), and 19 builder.create<Op>(...).
+template <typename Op, typename... Arguments>
+mlir::Value Create(mlir::OpBuilder& builder, mlir::Location location, Arguments... arguments) {
+  mlir::OperationState state(location, Op::getOperationName());
+  Op::build(builder, state, arguments...);
+  return builder.create(state)->getResult(0);
+}
+
 struct LowerSquare : mlir::OpConversionPattern<SquareOp> {
   using OpConversionPattern::OpConversionPattern;
 
@@ -37,12 +45,12 @@ struct LowerPow : mlir::OpConversionPattern<PowOp> {
 
     mlir::Value power = operands.getBase();
     if (exponent.isZero()) {
-      power = arith::ConstantIntOp::create(rewriter, op.getLoc(), op.getType(), 1);
+      power = Create<arith::ConstantOp>(rewriter, op.getLoc(), rewriter.getOneAttr(op.getType()));
     }
     for (int bit = static_cast<int>(exponent.getActiveBits()) - 2; bit >= 0; --bit) {
-      power = SquareOp::create(rewriter, op.getLoc(), power);
+      power = Create<SquareOp>(rewriter, op.getLoc(), power);
       if (exponent[bit]) {
-        power = arith::MulIOp::create(rewriter, op.getLoc(), power, operands.getBase());
+        power = Create<arith::MulIOp>(rewriter, op.getLoc(), power, operands.getBase());
       }
     }
     rewriter.replaceOp(op, power);

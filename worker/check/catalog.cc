@@ -90,15 +90,16 @@ OptionSet::Type OptionSet::TypeOf(llvm::StringRef name) const {
   option.getExtraOptionNames(choices);
   option.ArgStr = own_name;
 
-  const char* type =
-      llvm::StringSwitch<const char*>(ValueTypeOf(option))
-          .Case("bool", "bool")
-          .Cases({"int", "long", "long long"}, "integer")
-          .StartsWith("unsigned ", "unsigned integer")
-          .Cases({"float", "double"}, "number")
-          .EndsWith("basic_string", name.ends_with("pipeline") ? "pipeline" : "string")
-          .Case("mlir::OpPassManager", "pipeline")
-          .Default(choices.empty() ? "value" : "choice");
+  const char* type = llvm::StringSwitch<const char*>(ValueTypeOf(option))
+                         .Case("", choices.empty() ? "bool" : "choice")
+                         .Case("int", "integer")
+                         .Case("long", "integer")
+                         .Case("uint", "unsigned integer")
+                         .Case("ulong", "unsigned integer")
+                         .Case("number", "number")
+                         .Case("string", name.ends_with("pipeline") ? "pipeline" : "string")
+                         .Case("pass-manager", "pipeline")
+                         .Default(choices.empty() ? "value" : "choice");
   return {
       .name = type, .is_list = IsListOption(option), .choices = {choices.begin(), choices.end()}};
 }

@@ -11,6 +11,7 @@
 #include "llvm/Target/TargetMachine.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
+#include "worker/mlir_abi/versions.h"
 
 namespace mlird {
 namespace {
@@ -38,7 +39,7 @@ struct ForwardingHandler : llvm::DiagnosticHandler {
 // So that LLVM IR keeps its machine when another tool compiles it. A function's own CPU stays.
 void Retarget(llvm::Module& module, const llvm::TargetMachine& machine) {
   module.setModuleIdentifier("<stdin>");
-  module.setTargetTriple(machine.getTargetTriple());
+  module.setTargetTriple(abi::TripleSince<21>(machine.getTargetTriple()));
   module.setDataLayout(machine.createDataLayout());
   for (llvm::Function& function : module) {
     if (!machine.getTargetCPU().empty() && !function.hasFnAttribute("target-cpu")) {

@@ -7,6 +7,7 @@
 #include "llvm/Support/VersionTuple.h"
 #include "llvm/TargetParser/Host.h"
 #include "worker/check/suggest.h"
+#include "worker/mlir_abi/versions.h"
 
 namespace mlird {
 namespace {
@@ -104,7 +105,8 @@ llvm::Expected<std::unique_ptr<llvm::TargetMachine>> MakeMachine(internal::Machi
       wanted.target().empty() ? llvm::sys::getDefaultTargetTriple() : wanted.target();
   const Triple triple(Triple::normalize(name));
   std::string ignored;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, ignored);
+  const llvm::Target* target =
+      llvm::TargetRegistry::lookupTarget(abi::TripleSince<21>(triple), ignored);
   if (target == nullptr || !IsWellFormed(triple)) {
     return llvm::createStringError(
         "unknown target '" + name +
@@ -113,7 +115,8 @@ llvm::Expected<std::unique_ptr<llvm::TargetMachine>> MakeMachine(internal::Machi
   }
   wanted.set_target(triple.str());
   const auto subtarget = [&](const std::string& cpu) {
-    return std::unique_ptr<llvm::MCSubtargetInfo>(target->createMCSubtargetInfo(triple, cpu, ""));
+    return std::unique_ptr<llvm::MCSubtargetInfo>(
+        target->createMCSubtargetInfo(abi::TripleSince<22>(triple), cpu, ""));
   };
   if (llvm::Error error = CheckNames(*subtarget(""), wanted)) return error;
   if (!wanted.cpu().empty() && wanted.cpu() != "generic" &&
@@ -128,8 +131,8 @@ llvm::Expected<std::unique_ptr<llvm::TargetMachine>> MakeMachine(internal::Machi
   options.UseInitArray = true;
   options.MCOptions.AsmVerbose = true;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, wanted.cpu(), wanted.features(), options, llvm::Reloc::PIC_, std::nullopt,
-      *llvm::CodeGenOpt::getLevel(static_cast<int>(optimization_level))));
+      abi::TripleSince<21>(triple), wanted.cpu(), wanted.features(), options, llvm::Reloc::PIC_,
+      std::nullopt, *llvm::CodeGenOpt::getLevel(static_cast<int>(optimization_level))));
 }
 
 }  // namespace mlird

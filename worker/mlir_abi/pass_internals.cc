@@ -5,6 +5,8 @@
 #include <typeinfo>
 
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/Support/SaveAndRestore.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 namespace mlird {
 namespace {
@@ -23,7 +25,62 @@ struct VisitorAccess {
 };
 template struct VisitorAccess<&mlir::PassRegistryEntry::optHandler>;
 
-// "long" for the type mlir::Pass::Option<long, ...>.
+// Where a raw_ostream will write next.
+char*& CursorOf(llvm::raw_ostream& stream);
+template <char* llvm::raw_ostream::* kMember>
+struct CursorAccess {
+  friend char*& CursorOf(llvm::raw_ostream& stream) { return stream.*kMember; }
+};
+template struct CursorAccess<&llvm::raw_ostream::OutBufCur>;
+
+// LLVM tells some things of an option only on standard output. This takes them back from there.
+std::string Printed(llvm::function_ref<void()> print) {
+  llvm::raw_ostream& out = llvm::outs();
+  const size_t usual = out.GetBufferSize();
+  out.SetBufferSize(1 << 16);
+  char* const start = CursorOf(out);
+  print();
+  std::string text(start, std::exchange(CursorOf(out), start));
+  usual == 0 ? out.SetUnbuffered() : out.SetBufferSize(usual);
+  return text;
+}
+
+std::string PrintedValue(const llvm::cl::Option& option) {
+  return Printed([&] { option.printOptionValue(option.ArgStr.size(), /*Force=*/true); });
+}
+
+// Null for a class that was compiled without RTTI, whatever this file was compiled with.
+const std::type_info* TypeOf(const void* object) {
+  return (*static_cast<const std::type_info* const* const*>(object))[-1];
+}
+
+const std::type_info* FirstBase(const std::type_info& type) {
+  const llvm::StringRef kind = TypeOf(&type)->name();
+  if (kind.contains("__si_class_type_info")) {
+    return static_cast<const __cxxabiv1::__si_class_type_info&>(type).__base_type;
+  }
+  if (!kind.contains("__vmi_class_type_info")) return nullptr;
+  return static_cast<const __cxxabiv1::__vmi_class_type_info&>(type).__base_info[0].__base_type;
+}
+
+// Whether it is FunctionOpInterface that makes an op fit for `pass`.
+bool NeedsFunction(const mlir::Pass& pass) {
+  struct Model {
+    using Interface = mlir::FunctionOpInterface;
+  };
+  const auto module = [](bool as_function) {
+    auto* context = new mlir::MLIRContext(mlir::MLIRContext::Threading::DISABLED);
+    auto name = *mlir::RegisteredOperationName::lookup("builtin.module", context);
+    if (as_function) name.attachInterface<Model>();
+    return name;
+  };
+  static const mlir::RegisteredOperationName plain = module(false);
+  if (CanSchedule(pass, plain)) return false;
+  static const mlir::RegisteredOperationName function = module(true);
+  return CanSchedule(pass, function);
+}
+
+// "mlir::X" for the type mlir::InterfacePass<mlir::X>.
 std::string FirstTemplateArgument(const std::type_info& type) {
   const std::string name = llvm::demangle(std::string("_ZTS") + type.name());
   const size_t start = name.find('<') + 1;
@@ -34,22 +91,18 @@ std::string FirstTemplateArgument(const std::type_info& type) {
 
 llvm::MutableArrayRef<mlir::OpPassManager> NestedManagers(mlir::Pass& pass) {
   if (!IsAdaptor(pass)) return {};
-  // MLIR does not install that class's header. In MLIR 22, these are its first member.
+  // MLIR does not install that class's header. In MLIR 19 to 22, these are its first member.
   using Managers = llvm::SmallVector<mlir::OpPassManager, 1>;
   return *reinterpret_cast<Managers*>(reinterpret_cast<char*>(&pass) + sizeof(mlir::Pass));
 }
 
 std::string RequiredInterface(const mlir::Pass& pass) {
+  const std::type_info* type = TypeOf(&pass);
+  if (type == nullptr) return !pass.getOpName() && NeedsFunction(pass) ? "FunctionOpInterface" : "";
   // Only the pass's base class, InterfacePass<...>, says so.
-  const std::type_info* type = &typeid(pass);
   while (!llvm::StringRef(type->name()).starts_with("N4mlir13InterfacePassI")) {
-    if (const auto* single = dynamic_cast<const __cxxabiv1::__si_class_type_info*>(type)) {
-      type = single->__base_type;
-    } else if (const auto* several = dynamic_cast<const __cxxabiv1::__vmi_class_type_info*>(type)) {
-      type = several->__base_info[0].__base_type;
-    } else {
-      return "";
-    }
+    type = FirstBase(*type);
+    if (type == nullptr) return "";
   }
   const std::string name = FirstTemplateArgument(*type);
   return name.substr(name.rfind(':') + 1);
@@ -73,24 +126,21 @@ const OptionMap& OptionsByName(PassOptions& options) {
   return ((llvm::cl::SubCommand&)options).OptionsMap;
 }
 
-std::string ValueTypeOf(const llvm::cl::Option& option) {
-  return FirstTemplateArgument(typeid(option));
+std::string ValueTypeOf(llvm::cl::Option& option) {
+  // Its line of help is then "  --x=<TYPE> - ", and for a bool "  --x - ".
+  const llvm::SaveAndRestore name(option.ArgStr, llvm::StringRef("x"));
+  const llvm::SaveAndRestore value(option.ValueStr, llvm::StringRef());
+  const llvm::SaveAndRestore help(option.HelpStr, llvm::StringRef());
+  const std::string line = Printed([&] { option.printOptionInfo(option.getOptionWidth()); });
+  return llvm::StringRef(line).split('<').second.split('>').first.str();
 }
 
 bool IsListOption(const llvm::cl::Option& option) {
-  return llvm::StringRef(typeid(option).name()).contains("ListOption");
+  return option.getNumOccurrencesFlag() != llvm::cl::Optional && PrintedValue(option).empty();
 }
 
-// LLVM tells this only in a line for standard output, which is of no other use to a task.
 bool HasNamedValue(const llvm::cl::Option& option) {
-  struct Access : llvm::raw_ostream {
-    using raw_ostream::getBufferStart;
-  };
-  llvm::raw_ostream& out = llvm::outs();
-  out.SetBufferSize(4096);
-  option.printOptionValue(option.ArgStr.size(), /*Force=*/true);
-  const llvm::StringRef line((out.*&Access::getBufferStart)(), out.GetNumBytesInBuffer());
-  return !line.contains("*unknown option value*");
+  return !llvm::StringRef(PrintedValue(option)).contains("*unknown option value*");
 }
 
 }  // namespace mlird

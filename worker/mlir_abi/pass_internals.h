@@ -16,7 +16,8 @@ inline bool IsAdaptor(const mlir::Pass& pass) {
 // Those of an adaptor, and none for another pass.
 llvm::MutableArrayRef<mlir::OpPassManager> NestedManagers(mlir::Pass& pass);
 
-// The interface that an op needs for `pass`, without its namespace, or empty.
+// The interface that an op needs for `pass`, without its namespace, or empty. Of a pass without
+// RTTI, it can tell only FunctionOpInterface.
 std::string RequiredInterface(const mlir::Pass& pass);
 
 bool CanSchedule(const mlir::Pass& pass, mlir::RegisteredOperationName op);
@@ -28,11 +29,11 @@ void VisitOptions(const mlir::PassRegistryEntry& entry,
 using OptionMap = decltype(llvm::cl::SubCommand::OptionsMap);
 const OptionMap& OptionsByName(mlir::detail::PassOptions& options);
 
-// As C++ spells it, such as "long"; for a template, only its name.
-std::string ValueTypeOf(const llvm::cl::Option& option);
+// As --help spells it, such as "ulong". Empty for a bool.
+std::string ValueTypeOf(llvm::cl::Option& option);
 bool IsListOption(const llvm::cl::Option& option);
 
-// Whether the value of an option with choices is one of them. It writes to standard output.
+// Whether the value of an option with choices is one of them.
 bool HasNamedValue(const llvm::cl::Option& option);
 
 }  // namespace mlird

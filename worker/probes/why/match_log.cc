@@ -6,6 +6,7 @@
 #include "llvm/Support/SaveAndRestore.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Transforms/DialectConversion.h"
+#include "worker/mlir_abi/versions.h"
 
 namespace mlird {
 namespace {
@@ -28,6 +29,12 @@ std::string PatternName(const mlir::Pattern& pattern) {
 
 // Its patterns decline all day, and none of them is expected to apply.
 bool IsCleanUp(llvm::StringRef pass_name) { return pass_name == "canonicalize"; }
+
+// Never null, which the ForwardingListener of MLIR 19 cannot take.
+mlir::OpBuilder::Listener* ListenerOf(mlir::PatternRewriter& rewriter) {
+  static auto* const deaf = new mlir::RewriterBase::Listener;
+  return rewriter.getListener() != nullptr ? rewriter.getListener() : deaf;
+}
 
 bool SoundsLikeLowering(llvm::StringRef pass_name) {
   return pass_name.contains("convert") || pass_name.contains("lower") || pass_name.contains("-to-");
@@ -78,7 +85,7 @@ class MatchLog::Offer : public mlir::RewriterBase::ForwardingListener {
  public:
   Offer(const PatternCall& call, v1::RewriteDriver driver, const ConversionCall* conversion,
         std::string pass_name)
-      : ForwardingListener(call.rewriter.getListener()),
+      : ForwardingListener(ListenerOf(call.rewriter)),
         call_(call),
         op_name_(call.op->getName()),
         driver_(driver),
@@ -284,7 +291,7 @@ void MatchLog::BlameFailure(const DriverRun& run) {
     });
   }
   const bool at_an_op =
-      failed_op_lives && (new_casts.empty() || (!run.conversion->config.allowPatternRollback &&
+      failed_op_lives && (new_casts.empty() || (!abi::MayRollBack(run.conversion->config) &&
                                                 (run.driver == v1::REWRITE_DRIVER_FULL_CONVERSION ||
                                                  run.conversion->target.isIllegal(run.failed_op))));
   if (at_an_op) return AddBlocker(run.failed_op, run.failed_visit);
@@ -353,7 +360,7 @@ LogicalResult MatchLog::Match(const PatternCall& call,
   // after the patterns, it may yet remove the op.
   const bool skips =
       go_on_ && run->original_ops.contains(call.op) &&
-      conversion->config.foldingMode != mlir::DialectConversionFoldingMode::AfterPatterns &&
+      !abi::FoldsAfterPatterns(conversion->config) &&
       (driver == v1::REWRITE_DRIVER_FULL_CONVERSION || conversion->target.isIllegal(call.op));
   if (!skips) return llvm::failure();
   AddBlocker(call.op, run->failed_visit);

@@ -3,6 +3,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Target/LLVMIR/LLVMTranslationInterface.h"
+#include "worker/mlir_abi/versions.h"
 
 namespace mlird {
 
@@ -30,8 +31,8 @@ bool TranslationCheck::HasTranslation(mlir::Operation* op) const {
 
 bool TranslationCheck::HasNewUnboundReference(mlir::Operation* op) {
   const size_t before = reported_.size();
-  reported_.insert_range(UnboundIn(mlir::LocationAttr(op->getLoc())));
-  reported_.insert_range(UnboundIn(op->getAttrDictionary()));
+  reported_.set_union(UnboundIn(mlir::LocationAttr(op->getLoc())));
+  reported_.set_union(UnboundIn(op->getAttrDictionary()));
   return reported_.size() > before;
 }
 
@@ -39,10 +40,10 @@ TranslationCheck::References TranslationCheck::UnboundIn(mlir::Attribute attribu
   if (const auto known = unbound_.find(attribute); known != unbound_.end()) return known->second;
   References unbound;
   attribute.walkImmediateSubElements(
-      [&](mlir::Attribute part) { unbound.insert_range(UnboundIn(part)); }, [](mlir::Type) {});
+      [&](mlir::Attribute part) { unbound.set_union(UnboundIn(part)); }, [](mlir::Type) {});
   auto recursive = llvm::dyn_cast<mlir::LLVM::DIRecursiveTypeAttrInterface>(attribute);
   if (recursive && recursive.getRecId()) {
-    if (recursive.getIsRecSelf()) {
+    if (abi::IsSelfReference(recursive)) {
       unbound.insert(recursive.getRecId());
     } else {
       unbound.remove(recursive.getRecId());
