@@ -49,7 +49,18 @@ mlird_dependency(prometheus HEADER prometheus/registry.h LIBRARIES prometheus-cp
 mlird_dependency(event HEADER event2/http.h LIBRARIES event_extra event_core)
 mlird_dependency(grpc_reflection LIBRARIES grpc++_reflection DEPENDS deps::grpc)
 
-find_program(MLIRD_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
+set(MLIR_DIR "" CACHE PATH "The folder lib/cmake/mlir of the MLIR to build with")
+if(MLIR_DIR)
+  # Both in an installation and in LLVM's build folder.
+  cmake_path(SET MLIRD_LLVM_CONFIG NORMALIZE "${MLIR_DIR}/../../../bin/llvm-config")
+  foreach(file "${MLIR_DIR}/MLIRConfig.cmake" "${MLIRD_LLVM_CONFIG}")
+    if(NOT EXISTS "${file}")
+      message(FATAL_ERROR "There is no ${file}; set MLIR_DIR to PREFIX/lib/cmake/mlir")
+    endif()
+  endforeach()
+else()
+  find_program(MLIRD_LLVM_CONFIG NAMES llvm-config-22 llvm-config-21 llvm-config-20 llvm-config REQUIRED)
+endif()
 function(mlird_llvm_config variable)
   execute_process(COMMAND ${MLIRD_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE text
     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
@@ -57,32 +68,60 @@ function(mlird_llvm_config variable)
   set(${variable} ${text} PARENT_SCOPE)
 endfunction()
 mlird_llvm_config(llvm_version --version)
-if(NOT llvm_version MATCHES "^22\\.")
+if(NOT llvm_version MATCHES "^2[012]\\.")
   message(FATAL_ERROR
-    "mlird needs LLVM and MLIR 22, and ${MLIRD_LLVM_CONFIG} is ${llvm_version}; set MLIRD_LLVM_CONFIG")
+    "mlird needs MLIR 20, 21 or 22, and ${MLIRD_LLVM_CONFIG} is ${llvm_version}; set MLIR_DIR")
 endif()
+mlird_llvm_config(llvm_has_rtti --has-rtti)
+mlird_llvm_config(llvm_has_assertions --assertion-mode)
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" MLIRD_MLIR_RELEASE ${llvm_version})
 mlird_llvm_config(MLIRD_LLVM_BIN --bindir)
 mlird_llvm_config(MLIRD_LLVM_LIB --libdir)
 mlird_llvm_config(llvm_include --includedir)
 mlird_llvm_config(llvm_archives --link-static --libfiles)
 mlird_llvm_config(llvm_system_libraries --link-static --system-libs)
-find_library(MLIRD_OPT_MAIN libMLIRMlirOptMain.a HINTS ${MLIRD_LLVM_LIB} REQUIRED)
+message(STATUS "Building with MLIR ${llvm_version}, in ${MLIRD_LLVM_LIB}")
+
+# Not cached, so that a build folder follows MLIR_DIR.
+function(mlird_llvm_library variable name)
+  file(GLOB found ${MLIRD_LLVM_LIB}/${name}*)
+  if(NOT found)
+    message(FATAL_ERROR "There is no ${name} in ${MLIRD_LLVM_LIB}; set MLIR_DIR to an MLIR that has it")
+  endif()
+  list(GET found 0 first)
+  set(${variable} ${first} PARENT_SCOPE)
+endfunction()
+mlird_llvm_library(MLIRD_OPT_MAIN libMLIRMlirOptMain.a)
 file(GLOB mlir_archives ${MLIRD_LLVM_LIB}/libMLIR*.a)
 list(FILTER mlir_archives EXCLUDE REGEX "CAPI|TableGen|Tblgen|MlirOptMain")
 
 add_library(deps::mlir_headers INTERFACE IMPORTED)
 target_include_directories(deps::mlir_headers INTERFACE ${llvm_include})
+if(NOT llvm_has_rtti)
+  target_compile_options(deps::mlir_headers INTERFACE -fno-rtti)
+endif()
+if(llvm_has_assertions)
+  target_compile_options(deps::mlir_headers INTERFACE -UNDEBUG)
+endif()
+
+# An installation with its own C++ library, as conda's are, needs that one and its other libraries.
+file(GLOB llvm_runtime ${MLIRD_LLVM_LIB}/libstdc++.so)
+if(llvm_runtime)
+  list(PREPEND llvm_system_libraries -L${MLIRD_LLVM_LIB})
+  list(PREPEND llvm_runtime -Wl,-rpath,${MLIRD_LLVM_LIB})
+endif()
 
 # libMLIR.so leaves out the test libraries. They come after it, and so add only what it lacks.
-find_library(MLIRD_SHARED_MLIR libMLIR.so HINTS ${MLIRD_LLVM_LIB} REQUIRED)
-find_library(MLIRD_SHARED_LLVM libLLVM.so HINTS ${MLIRD_LLVM_LIB} REQUIRED)
+mlird_llvm_library(MLIRD_SHARED_MLIR libMLIR.so)
+mlird_llvm_library(MLIRD_SHARED_LLVM libLLVM.so)
 add_library(deps::shared_mlir INTERFACE IMPORTED)
 target_link_libraries(deps::shared_mlir INTERFACE
-  ${MLIRD_SHARED_MLIR} ${MLIRD_SHARED_LLVM} ${mlir_archives})
+  ${MLIRD_SHARED_MLIR} ${MLIRD_SHARED_LLVM} ${mlir_archives} ${llvm_runtime})
 target_link_options(deps::shared_mlir INTERFACE LINKER:-z,now LINKER:--build-id=sha1)
 
 add_library(deps::mlir INTERFACE IMPORTED)
-target_link_libraries(deps::mlir INTERFACE deps::mlir_headers ${mlir_archives} ${llvm_archives} ${llvm_system_libraries} ffi)
+target_link_libraries(deps::mlir INTERFACE deps::mlir_headers ${mlir_archives} ${llvm_archives} ${llvm_system_libraries}
+  ${llvm_runtime} ffi)
 # The stock tools accept the flags of all of libLLVM.so, and a flag exists only where the object
 # that defines it is linked.
 list(FILTER llvm_archives EXCLUDE REGEX "TableGen|Exegesis|CFIVerify|Debuginfod|OptDriver|Testing|LineEditor|FuzzerCLI")

@@ -6,6 +6,9 @@ target_link_libraries(mlird-worker PRIVATE mlird::worker mlird::heap deps::mlir 
 
 add_executable(mlird-translate-worker translate_main.cc)
 target_link_libraries(mlird-translate-worker PRIVATE mlird::worker mlird::heap deps::mlir)
+if(EXISTS ${MLIRD_LLVM_LIB}/libMLIRTestToLLVMIRTranslation.a)
+  target_compile_definitions(mlird-translate-worker PRIVATE MLIRD_HAS_TEST_LIBRARIES)
+endif()
 
 # The same over libMLIR.so, which plugins need. They share its C++ library too.
 add_executable(mlird-shared-worker opt_main.cc)

@@ -8,19 +8,23 @@
 #include "worker/runtime/zygote.h"
 
 // MLIR's test libraries install no headers.
+#ifdef MLIRD_HAS_TEST_LIBRARIES
 namespace mlir {
 void registerTestRoundtripSPIRV();
 void registerTestRoundtripDebugSPIRV();
 void registerTestToLLVMIR();
 void registerTestFromLLVMIR();
 }  // namespace mlir
+#endif
 
 int main(int argc, char** argv) {
   mlir::registerAllTranslations();
+#ifdef MLIRD_HAS_TEST_LIBRARIES
   mlir::registerTestRoundtripSPIRV();
   mlir::registerTestRoundtripDebugSPIRV();
   mlir::registerTestToLLVMIR();
   mlir::registerTestFromLLVMIR();
+#endif
 
   const auto run = [](int count, char** words) {
     return mlir::mlirTranslateMain(count, words, "MLIR Translation Testing Tool").failed() ? 1 : 0;
