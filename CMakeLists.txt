@@ -36,7 +36,7 @@ if(NOT MLIRD_CLIENT_ONLY)
     add_subdirectory(worker)
   endif()
   add_dependencies(product mlird-server mlird-worker mlird-translate-worker
-    mlird-shared-worker mlird-preload mlird-fork-server)
+    mlird-shared-worker mlird-preload mlird-fork-server mlird-probes)
 endif()
 
 include(cmake/install.cmake)

@@ -41,22 +41,22 @@ endif()
 
 # Writes `folder`/mlirdConfig.cmake, which is for `destination` under `prefix`. The other arguments
 # are folders, absolute or under `prefix`.
-function(mlird_write_config folder prefix destination bin lib include generated share)
+function(mlird_write_config folder prefix destination bin lib include generated share source)
   configure_package_config_file(cmake/mlirdConfig.cmake.in ${folder}/mlirdConfig.cmake
     INSTALL_PREFIX ${prefix} INSTALL_DESTINATION ${destination}
-    PATH_VARS bin lib include generated share NO_SET_AND_CHECK_MACRO)
+    PATH_VARS bin lib include generated share source NO_SET_AND_CHECK_MACRO)
   write_basic_package_version_file(${folder}/mlirdConfigVersion.cmake
     COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 endfunction()
 
 mlird_write_config(${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR} .
-  bin . ${PROJECT_SOURCE_DIR}/include proto ${PROJECT_SOURCE_DIR}/share)
+  bin . ${PROJECT_SOURCE_DIR}/include proto ${PROJECT_SOURCE_DIR}/share ${PROJECT_SOURCE_DIR})
 
 # Not under the architecture's own lib folder, where a project without a compiler does not look.
 set(destination lib/cmake/mlird)
 mlird_write_config(${PROJECT_BINARY_DIR}/installed ${CMAKE_INSTALL_PREFIX} ${destination}
   ${CMAKE_INSTALL_BINDIR} ${CMAKE_INSTALL_LIBDIR} ${CMAKE_INSTALL_INCLUDEDIR}
-  ${CMAKE_INSTALL_INCLUDEDIR} ${MLIRD_INSTALL_DATADIR})
+  ${CMAKE_INSTALL_INCLUDEDIR} ${MLIRD_INSTALL_DATADIR} ${MLIRD_INSTALL_DATADIR}/source)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/installed/ DESTINATION ${destination} COMPONENT client)
 
 install(TARGETS mlird_client COMPONENT development)

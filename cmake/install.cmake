@@ -57,11 +57,12 @@ endif()
 install(TARGETS mlird-server COMPONENT server)
 set(workers mlird-worker mlird-translate-worker mlird-shared-worker)
 list(TRANSFORM workers PREPEND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/)
-install(PROGRAMS ${workers} TYPE BIN COMPONENT server)
+install(PROGRAMS ${workers} worker/preload/mlird-build-probes TYPE BIN COMPONENT server)
 # The server looks for these by its own path, whatever the system calls its folder of libraries.
 cmake_path(SET libraries NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/mlird)
 install(FILES ${PROJECT_BINARY_DIR}/lib/mlird/libmlird-preload.so
-  ${PROJECT_BINARY_DIR}/lib/mlird/libmlird-fork-server.so DESTINATION ${libraries} COMPONENT server)
+  ${PROJECT_BINARY_DIR}/lib/mlird/libmlird-fork-server.so
+  ${PROJECT_BINARY_DIR}/lib/mlird/libmlird-probes-${MLIRD_MLIR_RELEASE}.so DESTINATION ${libraries} COMPONENT server)
 mlird_manuals(mlird-server server)
 
 # systemd looks for units under /usr and /usr/local, and for a program without a path in both.

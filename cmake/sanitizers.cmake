@@ -13,6 +13,9 @@ foreach(worker bin/mlird-worker bin/mlird-translate-worker bin/mlird-shared-work
   file(CREATE_LINK ${MLIRD_WORKERS_FROM}/${worker} ${PROJECT_BINARY_DIR}/${worker} SYMBOLIC)
   add_custom_target(${name})
 endforeach()
+set(probes lib/mlird/libmlird-probes-${MLIRD_MLIR_RELEASE}.so)
+file(CREATE_LINK ${MLIRD_WORKERS_FROM}/${probes} ${PROJECT_BINARY_DIR}/${probes} SYMBOLIC)
+add_custom_target(mlird-probes)
 
 # Without optimization it builds in a third of the time, and a sanitizer sees every access.
 add_compile_options(-fsanitize=${MLIRD_SANITIZE} -fno-sanitize-recover=all -O0)

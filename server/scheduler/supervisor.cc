@@ -82,7 +82,7 @@ v1::ToolchainStatus Supervisor::Describe(const IsCancelled& is_cancelled) const 
     return status;
   }
   const internal::WorkerHello& hello = (*process)->hello();
-  status.set_kind((*process)->is_as_is() ? v1::TOOLCHAIN_KIND_AS_IS : v1::TOOLCHAIN_KIND_LINKED);
+  status.set_kind((*process)->is_linked() ? v1::TOOLCHAIN_KIND_LINKED : v1::TOOLCHAIN_KIND_AS_IS);
   status.set_mlir_version(hello.mlir_version());
   *status.mutable_lacks() = hello.lacks();
   status.set_lack_reason(hello.lack_reason());

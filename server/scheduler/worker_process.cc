@@ -19,6 +19,7 @@
 #include "lib/wire/fields.h"
 #include "lib/wire/flight_record.h"
 #include "lib/wire/frames.h"
+#include "server/scheduler/probes.h"
 
 namespace mlird {
 
@@ -28,6 +29,8 @@ struct Launch {
   // Why it is served as it is, though it has mlird::worker.
   std::string note;
   bool is_script = false;
+  // The library to load into it, for a program that is neither linked nor served as it is.
+  std::string probes;
 };
 
 namespace {
@@ -55,8 +58,8 @@ absl::StatusOr<Launch> ChooseLaunch(const std::string& program) {
     return Launch{.is_script = true};
   }
   Launch launch;
-  if (const std::optional<Elf64_Shdr> mark = elf.FindSection(MLIRD_WORKER_SECTION)) {
-    if (elf.Text(mark->sh_offset, sizeof kWorkerProtocol) == kWorkerProtocol) return launch;
+  if (const std::optional<bool> is_current = HasCurrentWorker(file.get())) {
+    if (*is_current) return launch;
     launch.note = "it has the mlird::worker of another release; link it again with this one";
   }
   launch.as_is = true;
@@ -74,7 +77,7 @@ void OfferToOomKiller(pid_t pid) {
 }
 
 absl::StatusOr<pid_t> SpawnParent(const std::string& program, const v1::Toolchain& toolchain,
-                                  bool as_is, int control, int printed) {
+                                  const Launch& launch, int control, int printed) {
   // Every child has its parent's memory, so the server's environment stays out of it.
   SpawnOptions options = {.argv = {program},
                           // Or each child would bind the same symbols again.
@@ -91,7 +94,7 @@ absl::StatusOr<pid_t> SpawnParent(const std::string& program, const v1::Toolchai
     options.environment->push_back(
         absl::StrCat(kProofsVariable, "=", home->state_folder, "/seams"));
   }
-  if (!as_is) {
+  if (!launch.as_is && launch.probes.empty()) {
     options.environment->push_back(absl::StrCat(kWorkerVariable, "=1"));
     return Spawn(options);
   }
@@ -103,7 +106,8 @@ absl::StatusOr<pid_t> SpawnParent(const std::string& program, const v1::Toolchai
   options.environment->insert(
       options.environment->end(),
       {absl::StrCat("LD_PRELOAD=/proc/self/fd/", kPreloadDescriptor),
-       absl::StrCat(kForkServerVariable, "=", LibraryFolder(), "/", kForkServerLibrary)});
+       absl::StrCat(kForkServerVariable, "=",
+                    launch.as_is ? LibraryFolder() + "/" + kForkServerLibrary : launch.probes)});
   return Spawn(options);
 }
 
@@ -129,8 +133,29 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(
     const std::string& program, const v1::Toolchain& toolchain,
     const std::function<bool()>& is_cancelled) {
   const absl::Time start = FileClockNow();
-  MLIRD_ASSIGN_OR_RETURN(const Launch launch, ChooseLaunch(program));
+  MLIRD_ASSIGN_OR_RETURN(Launch launch, ChooseLaunch(program));
+  if (toolchain.no_probes() && !launch.is_script) {
+    launch = {.as_is = true, .note = "it was added with --no-probes; add it again without that"};
+  }
   MLIRD_ASSIGN_OR_RETURN(auto process, Start(program, toolchain, launch, start, is_cancelled));
+  // Only the loader can tell which libMLIR.so a program gets.
+  if (auto probes =
+          launch.as_is && launch.note.empty() ? FindProbes(process->hello()) : std::nullopt) {
+    if (!probes->library.empty()) {
+      auto probed = Start(program, toolchain, {.probes = probes->library}, start, is_cancelled);
+      if (absl::IsCancelled(probed.status())) return probed;
+      if (probed.ok() && (*probed)->Has(v1::CAPABILITY_PASS_REPRODUCERS)) {
+        process = *std::move(probed);
+      } else {
+        probes->lack_reason = probed.ok()
+                                  ? (*probed)->hello().lack_reason()
+                                  : absl::StrCat("the probes do not start in it (",
+                                                 probed.status().message(), "); ", probes->remedy);
+      }
+    }
+    if (process->is_as_is()) process->hello_.set_lack_reason(probes->lack_reason);
+    process->code_->Watch(probes->built, start);
+  }
   if (launch.as_is || process->Has(v1::CAPABILITY_PASS_REPRODUCERS)) return process;
   // Its probes see nothing, not even where to take the fault signals back.
   return Start(program, toolchain, {.as_is = true, .note = process->hello().lack_reason()}, start,
@@ -144,7 +169,7 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(
   MLIRD_ASSIGN_OR_RETURN(const Descriptor printed, CreateMemoryFile());
   MLIRD_RETURN_IF_ERROR(SendFrame(control.first.get(), toolchain));
   const absl::StatusOr<pid_t> pid =
-      SpawnParent(program, toolchain, launch.as_is, control.second.get(), printed.get());
+      SpawnParent(program, toolchain, launch, control.second.get(), printed.get());
   if (!pid.ok()) return absl::FailedPreconditionError(pid.status().message());
   control.second.Reset();
   OfferToOomKiller(*pid);
@@ -180,8 +205,8 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(
   for (const std::string& path : libraries) {
     if (!IsSystemLibrary(BaseName(path))) code->Watch(path, start);
   }
-  return std::unique_ptr<WorkerProcess>(new WorkerProcess(
-      *pid, std::move(control.first), launch.as_is, std::move(hello), std::move(code)));
+  return std::unique_ptr<WorkerProcess>(
+      new WorkerProcess(*pid, std::move(control.first), launch, std::move(hello), std::move(code)));
 }
 
 void ChildProcess::Signal(int32_t signal) const {
@@ -199,11 +224,12 @@ bool ChildProcess::AwaitWorker(absl::Duration patience) const {
   return false;
 }
 
-WorkerProcess::WorkerProcess(pid_t pid, Descriptor control, bool is_as_is,
-                             internal::WorkerHello hello, std::shared_ptr<const LoadedCode> code)
+WorkerProcess::WorkerProcess(pid_t pid, Descriptor control, const Launch& launch,
+                             internal::WorkerHello hello, std::shared_ptr<LoadedCode> code)
     : pid_(pid),
       control_(std::move(control)),
-      is_as_is_(is_as_is),
+      is_linked_(!launch.as_is && launch.probes.empty()),
+      is_as_is_(launch.as_is),
       hello_(std::move(hello)),
       code_(std::move(code)) {}
 

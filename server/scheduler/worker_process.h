@@ -51,11 +51,13 @@ class WorkerProcess {
 
   pid_t pid() const { return pid_; }
   bool IsDead() const;
-  // Whether it is forked just before its main, and so has no probes and no tasks.
+  // With mlird::worker. Any other program is forked just before its main.
+  bool is_linked() const { return is_linked_; }
+  // Whether it has no probes and no tasks.
   bool is_as_is() const { return is_as_is_; }
   bool Has(v1::Capability capability) const;
   const internal::WorkerHello& hello() const { return hello_; }
-  const std::shared_ptr<const LoadedCode>& code() const { return code_; }
+  std::shared_ptr<const LoadedCode> code() const { return code_; }
 
  private:
   struct Spare {
@@ -67,8 +69,8 @@ class WorkerProcess {
   static absl::StatusOr<std::unique_ptr<WorkerProcess>> Start(
       const std::string& program, const v1::Toolchain& toolchain, const Launch& launch,
       absl::Time start, const std::function<bool()>& is_cancelled);
-  WorkerProcess(pid_t pid, Descriptor control, bool is_as_is, internal::WorkerHello hello,
-                std::shared_ptr<const LoadedCode> code);
+  WorkerProcess(pid_t pid, Descriptor control, const Launch& launch, internal::WorkerHello hello,
+                std::shared_ptr<LoadedCode> code);
 
   absl::StatusOr<ChildProcess> RequestChild(Sealing sealing);
   std::optional<ChildProcess> TakeSpare(Sealing sealing) ABSL_LOCKS_EXCLUDED(mutex_);
@@ -77,9 +79,11 @@ class WorkerProcess {
   // The parent sends nothing after its greeting, so this turns readable only when it dies. A
   // request is one byte, so threads need no lock to send one.
   const Descriptor control_;
+  const bool is_linked_;
   const bool is_as_is_;
-  const internal::WorkerHello hello_;
-  const std::shared_ptr<const LoadedCode> code_;
+  // These two change only in Start().
+  internal::WorkerHello hello_;
+  const std::shared_ptr<LoadedCode> code_;
   absl::Mutex mutex_;
   std::vector<Spare> spares_ ABSL_GUARDED_BY(mutex_);
 };

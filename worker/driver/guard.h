@@ -8,14 +8,15 @@
 #include <vector>
 
 #include "worker/driver/serve.h"
+#include "worker/mlir_abi/seam.h"
 
 namespace mlird {
 
 // For a `FILE -p PIPELINE` job, checks the pipeline in `words` and puts it in mlir-opt's form.
 // Returns the exit code if the driver is not to run. What can be told only with the input's
 // dialects is checked later, by a probe. Call it once, after StartHooks().
-std::optional<int> GuardPipeline(const mlir::DialectRegistry& registry,
-                                 std::vector<std::string>& words);
+MLIRD_MAY_LACK std::optional<int> GuardPipeline(const mlir::DialectRegistry& registry,
+                                                std::vector<std::string>& words);
 
 }  // namespace mlird
 

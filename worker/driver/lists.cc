@@ -2,6 +2,7 @@
 
 #include "llvm/Support/raw_ostream.h"
 #include "worker/driver/plugins.h"
+#include "worker/mlir_abi/seam.h"
 #include "worker/runtime/child.h"
 
 namespace mlird {
@@ -13,18 +14,19 @@ using InterventionFactory = std::unique_ptr<Intervention>(Child&);
 using Task = std::optional<int>(Child&, mlir::DialectRegistry*);
 
 // In worker/probes.
-ProbeFactory CreateRecorder, CreateReplayProbe, CreateTraceProbe, CreateBlameProbe,
+MLIRD_MAY_LACK ProbeFactory CreateRecorder, CreateReplayProbe, CreateTraceProbe, CreateBlameProbe,
     CreateExportProbe, CreateWhyProbe;
 // In worker/driver.
-InterventionFactory CreateVerifierCopies, CreateInputTidier, CreateDiagnosticsAsMessages,
-    CreatePipelineGuard, CreateEmitter, CreateLargeJob;
+MLIRD_MAY_LACK InterventionFactory CreateVerifierCopies, CreateInputTidier,
+    CreateDiagnosticsAsMessages, CreatePipelineGuard, CreateEmitter, CreateLargeJob;
 // In worker/check and worker/edit.
-Task ListPasses, ListDialects, EditModule;
+MLIRD_MAY_LACK Task ListPasses, ListDialects, EditModule;
 
 namespace {
 
 template <typename Hook>
 void Add(std::unique_ptr<Hook> (*create)(Child&)) {
+  if (create == nullptr) return;
   Watch& watch = CurrentWatch();
   std::unique_ptr<Hook> hook = create(*watch.child);
   if (hook == nullptr) return;
@@ -52,6 +54,30 @@ void StartHooks(Child& child) {
   Add(CreateLargeJob);  // The emitter still has ops to erase.
 }
 
+bool HasPartFor(v1::Capability capability) {
+  const auto has = [](auto*... parts) { return ((parts != nullptr) && ...); };
+  switch (capability) {
+    case v1::CAPABILITY_DIAGNOSTICS:
+      return has(CreateDiagnosticsAsMessages);
+    case v1::CAPABILITY_PASS_REPRODUCERS:
+      return has(CreateRecorder, CreateReplayProbe);
+    case v1::CAPABILITY_REDUCE:
+      return has(EditModule);
+    case v1::CAPABILITY_TRACE:
+      return has(CreateTraceProbe, CreateExportProbe);
+    case v1::CAPABILITY_BLAME:
+      return has(CreateBlameProbe);
+    case v1::CAPABILITY_WHY:
+      return has(CreateWhyProbe);
+    case v1::CAPABILITY_CHECK:
+      return has(CreatePipelineGuard, ListPasses, ListDialects);
+    case v1::CAPABILITY_EMIT:
+      return has(CreateEmitter);
+    default:
+      return true;
+  }
+}
+
 int RunTask(Child& child, mlir::DialectRegistry* registry) {
   child.flight_record().at_work = 1;
   const auto& argv = child.request().argv();
@@ -60,6 +86,7 @@ int RunTask(Child& child, mlir::DialectRegistry* registry) {
     return 1;
   }
   for (Task* task : {ListPasses, ListDialects, EditModule}) {
+    if (task == nullptr) continue;
     if (const std::optional<int> exit_code = task(child, registry)) return *exit_code;
   }
   llvm::errs() << "error: this worker cannot do " << child.request().task().type_url() << "\n";

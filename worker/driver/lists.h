@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 
+#include "mlird/v1/toolchain_service.pb.h"
 #include "worker/mlir_abi/hooks.h"
 
 namespace mlir {
@@ -17,6 +18,9 @@ namespace mlird {
 
 // Call it once in a child, before the driver. It creates the hooks that the job has use for.
 void StartHooks(Child& child);
+
+// Another project's build leaves out each file that does not compile against its MLIR.
+bool HasPartFor(v1::Capability capability);
 
 // A task is what a child does in place of the stock driver, such as listing the passes. It gets the
 // same seal and limits as any job. This runs the one that `child` was sent, and returns its exit

@@ -18,12 +18,17 @@ MLIRD_SEAM(int, Main, (int argc, char** argv, char** environment), "main") {
   if (is_worker) ForkWhenMainIsReady();
   const int exit_code = RealMain(argc, argv, environment);
   if (Child* child = CurrentWatch().child) EndJob(*child, exit_code);
+  if (is_worker) {
+    GiveWayToAsIs(
+        "its main never came to llvm::cl::ParseCommandLineOptions, where mlird::worker forks; have "
+        "it end in MlirOptMain, or look for a newer mlird");
+  }
   return exit_code;
 }
 
 MLIRD_SEAM(void*, Load, (const char* path, int flags), "dlopen") {
   void* library = RealLoad(path, flags);
-  if (is_worker && library != nullptr) RedirectImports();
+  if (library != nullptr && (is_worker || CurrentWatch().child != nullptr)) RedirectImports();
   return library;
 }
 

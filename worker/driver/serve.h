@@ -13,6 +13,8 @@ class DialectRegistry;
 
 namespace mlird {
 
+class Child;
+
 // A stock tool, with everything registered and no option parsed.
 struct Driver {
   // Null for mlir-translate, and for a main that keeps it to itself.
@@ -21,10 +23,19 @@ struct Driver {
 };
 
 // A greeting that says what this worker cannot do.
-internal::WorkerHello FindCapabilities(const Driver& driver);
+internal::WorkerHello FindCapabilities(bool knows_dialects);
 
-// Makes this process a worker's parent. It returns only in a child, with the null-terminated
-// command line that the tool is to run. Call EndJob() after that.
+// Makes this process a worker's parent. It returns only in a child, whose hooks are then in place.
+Child& AwaitJob(internal::WorkerHello hello);
+
+// The command line that the tool is to run. It ends the job where there is nothing to run.
+std::vector<std::string> PrepareCommand(Child& child, mlir::DialectRegistry* registry);
+
+// Tells the server that this worker can do nothing, so that the program is served as it is.
+void GiveWayToAsIs(const std::string& why);
+
+// AwaitJob() and PrepareCommand(), for a linked worker. The command line is null-terminated. Call
+// EndJob() after it has run.
 std::vector<char*>& AwaitCommand(const Driver& driver);
 
 // Call it before the main of an mlir-opt, which then comes to AwaitCommand() where it has

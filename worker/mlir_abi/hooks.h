@@ -119,7 +119,7 @@ class OpObserver {
  public:
   virtual ~OpObserver() = default;
 
-  // So far `op` has only its name, location and attributes.
+  // So far `op` may have only its name, location and attributes. It may be told of twice.
   virtual void OpCreated(mlir::Operation* /*op*/) {}
   // A dialect conversion replaced or erased `op`. It is destroyed when the conversion ends, unless
   // that is rolled back.
@@ -143,6 +143,8 @@ struct Watch {
   const mlir::Operation* finished_module = nullptr;
   // For a forked copy, which has none of the child's threads.
   bool is_without_threads = false;
+  // No seam sees the program's main return, so exit() is also how a job ends well.
+  bool ends_by_exit = false;
 };
 
 // Change it only while one thread runs. It is never destroyed, as threads may still be in a seam
@@ -150,6 +152,24 @@ struct Watch {
 inline Watch& CurrentWatch() {
   static Watch& watch = *new Watch;
   return watch;
+}
+
+// Tells the probes of an activity, which is `call`. That returns a pointer or a LogicalResult.
+template <typename Call>
+auto Watched(Activity activity, mlir::Operation* op, Call call) {
+  const auto& probes = CurrentWatch().probes;
+  for (const auto& probe : probes) probe->ActivityStarting(activity, op);
+  auto result = call();
+  bool succeeded = false;
+  if constexpr (std::is_same_v<decltype(result), llvm::LogicalResult>) {
+    succeeded = result.succeeded();
+  } else {
+    succeeded = result != nullptr;
+  }
+  for (auto probe = probes.rbegin(); probe != probes.rend(); ++probe) {
+    (*probe)->ActivityFinished(activity, succeeded);
+  }
+  return result;
 }
 
 // Tells the hooks that the job is over, and ends the process.

@@ -47,7 +47,7 @@ llvm::StringRef PeekAtFileName(mlir::FileLineColLoc place) {
 void ReadFileNames(mlir::MLIRContext* context) {
   const auto place = mlir::FileLineColLoc::get(context, "file", 1, 1);
   mlir::Location(place).print(llvm::nulls());
-  if (OriginalFileOfPlace != nullptr) WrapFileOfPlace(&place);
+  if (original_of_FileOfPlace != nullptr) WrapFileOfPlace(&place);
 }
 
 }  // namespace mlird::abi

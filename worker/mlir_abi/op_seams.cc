@@ -33,6 +33,23 @@ MLIRD_MLIR_SEAM(void, DestroyOp, (Operation* op), "_ZN4mlir9OperationD1Ev") {
   if (OpObserver* observer = CurrentWatch().op_observer) observer->OpDestroying(op);
   RealDestroyOp(op);
 }
+MLIRD_MAY_DETOUR(DestroyOp, DestroyOp);
+
+// For where the constructor is inlined into this, its only caller.
+MLIRD_MLIR_SEAM(Operation*, CreateOp,
+                (void* location, void* name, mlir::TypeRange results, mlir::ValueRange operands,
+                 void* attributes, void* properties, mlir::BlockRange successors, unsigned regions),
+                "_ZN4mlir9Operation6createENS_8LocationENS_13OperationNameENS_9TypeRangeENS_"
+                "10ValueRangeENS_14DictionaryAttrENS_16OpaquePropertiesENS_10BlockRangeEj") {
+  Operation* op =
+      RealCreateOp(location, name, results, operands, attributes, properties, successors, regions);
+  if (original_of_CreateOp != &OriginalCreateOp) {
+    NoteReached("ConstructOp");
+    if (OpObserver* observer = CurrentWatch().op_observer) observer->OpCreated(op);
+  }
+  return op;
+}
+MLIRD_MAY_DETOUR(CreateOp, ConstructOp);
 
 // The four ways in which a conversion's pattern gets rid of an op.
 MLIRD_MLIR_SEAM(void, EraseOp, (Rewriter& rewriter, Operation* op),
@@ -41,6 +58,7 @@ MLIRD_MLIR_SEAM(void, EraseOp, (Rewriter& rewriter, Operation* op),
   RealEraseOp(rewriter, op);
 }
 MLIRD_CHECK_SEAM(EraseOp, &Rewriter::eraseOp);
+MLIRD_MAY_DETOUR(EraseOp, EraseOp);
 
 MLIRD_MLIR_SEAM(void, ReplaceByOp, (Rewriter& rewriter, Operation* op, Operation* other),
                 "_ZN4mlir25ConversionPatternRewriter9replaceOpEPNS_9OperationES2_") {
@@ -48,6 +66,7 @@ MLIRD_MLIR_SEAM(void, ReplaceByOp, (Rewriter& rewriter, Operation* op, Operation
   RealReplaceByOp(rewriter, op, other);
 }
 MLIRD_CHECK_SEAM(ReplaceByOp, &Rewriter::replaceOp);
+MLIRD_MAY_DETOUR(ReplaceByOp, ReplaceByOp);
 
 MLIRD_MLIR_SEAM(void, ReplaceByValues, (Rewriter& rewriter, Operation* op, mlir::ValueRange values),
                 "_ZN4mlir25ConversionPatternRewriter9replaceOpEPNS_9OperationENS_10ValueRangeE") {
@@ -55,14 +74,27 @@ MLIRD_MLIR_SEAM(void, ReplaceByValues, (Rewriter& rewriter, Operation* op, mlir:
   RealReplaceByValues(rewriter, op, values);
 }
 MLIRD_CHECK_SEAM(ReplaceByValues, &Rewriter::replaceOp);
+MLIRD_MAY_DETOUR(ReplaceByValues, ReplaceByValues);
 
+#if LLVM_VERSION_MAJOR >= 21
 using ValueLists = llvm::SmallVector<llvm::SmallVector<mlir::Value>>;
-MLIRD_MLIR_SEAM(void, ReplaceByLists, (Rewriter& rewriter, Operation* op, ValueLists&& lists),
-                "_ZN4mlir25ConversionPatternRewriter21replaceOpWithMultipleEPNS_"
-                "9OperationEON4llvm11SmallVectorINS4_INS_5ValueELj6EEELj1EEE") {
+MLIRD_MLIR_SEAM(
+void, ReplaceByLists,(Rewriter& rewriter, Operation* op, ValueLists&& lists),
+    "_ZN4mlir25ConversionPatternRewriter21replaceOpWithMultipleEPNS_"
+    "9OperationEON4llvm11SmallVectorINS4_INS_5ValueELj6EEELj1EEE") {
   Converted(op);
   RealReplaceByLists(rewriter, op, std::move(lists));
 }
 MLIRD_CHECK_SEAM(ReplaceByLists, &Rewriter::replaceOpWithMultiple);
+#elif LLVM_VERSION_MAJOR == 20
+MLIRD_MLIR_SEAM(void, ReplaceByLists,
+                (Rewriter& rewriter, Operation* op, llvm::ArrayRef<mlir::ValueRange> lists),
+                "_ZN4mlir25ConversionPatternRewriter21replaceOpWithMultipleEPNS_"
+                "9OperationEN4llvm8ArrayRefINS_10ValueRangeEEE") {
+  Converted(op);
+  RealReplaceByLists(rewriter, op, lists);
+}
+MLIRD_CHECK_SEAM(ReplaceByLists, &Rewriter::replaceOpWithMultiple);
+#endif
 
 }  // namespace mlird::abi

@@ -1,10 +1,13 @@
 // The seams in MLIR's pattern drivers. In a job that does not ask why, most cost one test.
 
 #include "mlir/Rewrite/PatternApplicator.h"
-#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "worker/mlir_abi/hooks.h"
 #include "worker/mlir_abi/rewrite_observer.h"
 #include "worker/mlir_abi/seam.h"
+
+#if LLVM_VERSION_MAJOR >= 20
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+#endif
 
 namespace mlird::abi {
 namespace {
@@ -77,6 +80,7 @@ MLIRD_CONVERSION_SEAMS(Analysis, mlir::ConversionTarget&, v1::REWRITE_DRIVER_UNS
                        "_ZN4mlir23applyAnalysisConversionEPNS_9OperationERNS_"
                        "16ConversionTargetERKNS_23FrozenRewritePatternSetENS_16ConversionConfigE");
 
+#if LLVM_VERSION_MAJOR >= 20
 MLIRD_MLIR_SEAM(void, Walk,
                 (Operation* root, Patterns patterns, mlir::RewriterBase::Listener* listener),
                 "_ZN4mlir20walkAndApplyPatternsEPNS_9OperationERKNS_23FrozenRewritePatternSetEPNS_"
@@ -86,6 +90,7 @@ MLIRD_MLIR_SEAM(void, Walk,
   return observer == nullptr ? run() : observer->Walk(run);
 }
 MLIRD_CHECK_SEAM(Walk, &mlir::walkAndApplyPatterns);
+#endif
 
 // The conversion's own listener, which in a release build drops the reason. It is reached through
 // its vtable, where lld puts the seam too.
@@ -100,5 +105,6 @@ MLIRD_MLIR_SEAM(
   RealDecline(self, location, reason);
 }
 MLIRD_CHECK_SEAM(Decline, &mlir::RewriterBase::Listener::notifyMatchFailure);
+MLIRD_MAY_DETOUR(Decline, Decline);
 
 }  // namespace mlird::abi

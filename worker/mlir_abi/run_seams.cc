@@ -3,14 +3,12 @@
 #include <atomic>
 #include <mutex>
 
-#include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/FileUtilities.h"
-#include "mlir/Target/LLVMIR/Export.h"
 #include "worker/mlir_abi/hooks.h"
 #include "worker/mlir_abi/seam.h"
 #include "worker/runtime/child.h"
@@ -20,19 +18,6 @@ namespace {
 
 using llvm::LogicalResult;
 using Buffer = std::unique_ptr<llvm::MemoryBuffer>;
-
-bool Succeeded(LogicalResult result) { return result.succeeded(); }
-bool Succeeded(const std::unique_ptr<llvm::Module>& module) { return module != nullptr; }
-
-template <typename Call>
-auto Watched(Activity activity, mlir::Operation* op, Call call) {
-  for (const auto& probe : CurrentWatch().probes) probe->ActivityStarting(activity, op);
-  auto result = call();
-  for (const auto& probe : llvm::reverse(CurrentWatch().probes)) {
-    probe->ActivityFinished(activity, Succeeded(result));
-  }
-  return result;
-}
 
 Buffer Opened(Buffer file, std::string* error) {
   if (Child* child = CurrentWatch().child) child->flight_record().at_work = 1;
@@ -124,15 +109,6 @@ MLIRD_MLIR_SEAM(bool, HasThreads, (mlir::MLIRContext& context),
   return !CurrentWatch().is_without_threads && RealHasThreads(context);
 }
 MLIRD_CHECK_SEAM(HasThreads, &mlir::MLIRContext::isMultithreadingEnabled);
-
-MLIRD_MLIR_SEAM(
-    std::unique_ptr<llvm::Module>, Translate,
-    (mlir::Operation* op, llvm::LLVMContext& context, llvm::StringRef name, bool unverified),
-    "_ZN4mlir23translateModuleToLLVMIREPNS_9OperationERN4llvm11LLVMContextENS2_9StringRefEb") {
-  return Watched(Activity::kTranslate, op,
-                 [&] { return RealTranslate(op, context, name, unverified); });
-}
-MLIRD_CHECK_SEAM(Translate, &mlir::translateModuleToLLVMIR);
 
 MLIRD_MLIR_SEAM(LogicalResult, Run, (mlir::PassManager& manager, mlir::Operation* op),
                 "_ZN4mlir11PassManager3runEPNS_9OperationE") {

@@ -5,21 +5,26 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/descriptor.h"
 #include "lib/base/files.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/xxhash.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/DialectConversion.h"
-#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "worker/mlir_abi/locations.h"
 #include "worker/mlir_abi/seam.h"
 #include "worker/runtime/libraries.h"
+
+#if LLVM_VERSION_MAJOR >= 20
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+#endif
 
 namespace mlird::abi {
 namespace {
@@ -30,6 +35,15 @@ constexpr unsigned kTinyJobSeconds = 30;
 
 // A line that tells the build, and a line for each seam that was reached.
 std::string proof;
+// A line of the proof, if it was made with the detours.
+constexpr char kDetoured[] = "Detoured";
+bool is_declining = false;
+
+// By the seam that each is for.
+std::map<std::string_view, void (*)()>& Detours() {
+  static auto& detours = *new std::map<std::string_view, void (*)()>;
+  return detours;
+}
 
 struct RemoveByName : mlir::OpConversionPattern<mlir::ModuleOp> {
   using OpConversionPattern::OpConversionPattern;
@@ -37,12 +51,23 @@ struct RemoveByName : mlir::OpConversionPattern<mlir::ModuleOp> {
   llvm::LogicalResult matchAndRewrite(mlir::ModuleOp op, OpAdaptor /*operands*/,
                                       mlir::ConversionPatternRewriter& rewriter) const override {
     const llvm::StringRef name = op.getName().value_or("");
-    if (name.empty()) return rewriter.notifyMatchFailure(op, "it has no name");
-    if (name == "erase") rewriter.eraseOp(op);
-    if (name == "op") rewriter.replaceOp(op, op->getParentOp());
-    if (name == "values") rewriter.replaceOp(op, mlir::ValueRange());
+    if (name.empty()) {
+      const llvm::SaveAndRestore declining(is_declining, true);
+      return rewriter.notifyMatchFailure(op, "it has no name");
+    }
+    // Through the virtual table, which is the harder way for a seam.
+    mlir::PatternRewriter* volatile base = &rewriter;
+    if (name == "erase") base->eraseOp(op);
+    if (name == "op") base->replaceOp(op, op->getParentOp());
+    if (name == "values") base->replaceOp(op, mlir::ValueRange());
+#if LLVM_VERSION_MAJOR >= 21
     if (name == "lists")
       rewriter.replaceOpWithMultiple(op, llvm::SmallVector<llvm::SmallVector<mlir::Value>>());
+#elif LLVM_VERSION_MAJOR == 20
+    if (name == "lists") rewriter.replaceOpWithMultiple(op, {});
+#else
+    if (name == "lists") rewriter.eraseOp(op);
+#endif
     return llvm::success();
   }
 };
@@ -61,13 +86,22 @@ struct TinyPass : mlir::PassWrapper<TinyPass, mlir::OperationPass<>> {
     if (mlir::applyFullConversion(root, target, patterns).failed()) signalPassFailure();
     if (mlir::applyAnalysisConversion(root, target, patterns).failed()) signalPassFailure();
     ReadFileNames(&getContext());
+#if LLVM_VERSION_MAJOR >= 20
     mlir::walkAndApplyPatterns(root, mlir::FrozenRewritePatternSet());
+#else
+    // MLIR has neither yet, so nothing gets past them.
+    NoteReached("Walk");
+    NoteReached("ReplaceByLists");
+#endif
   }
 };
 
 [[noreturn]] void RunTinyJob(int proof_file) {
   alarm(kTinyJobSeconds);
+  TakeProvenDetours();
   note_reached = [](const char* seam) {
+    // It may be an empty function, which a linker can fold with all others of that kind.
+    if (std::string_view(seam) == "Decline" && !is_declining) _exit(1);
     if (!IsProven(seam)) absl::StrAppend(&proof, seam, "\n");
   };
   mlir::openInputFile("/dev/null");
@@ -86,6 +120,18 @@ struct TinyPass : mlir::PassWrapper<TinyPass, mlir::OperationPass<>> {
           .succeeded() &&
       output.starts_with("module {\n}");
   _exit(works && WriteAll(proof_file, proof).ok() ? 0 : 1);
+}
+
+// Adds to the proof. False if the tiny job did not work.
+bool TryTinyJob() {
+  const absl::StatusOr<Descriptor> file = CreateMemoryFile();
+  if (!file.ok()) return false;
+  const pid_t pid = fork();
+  if (pid == 0) RunTinyJob(file->get());
+  int status = 0;
+  if (pid < 0 || waitpid(pid, &status, 0) != pid || status != 0) return false;
+  proof = ReadFromStart(file->get()).value_or(proof);
+  return true;
 }
 
 std::string DescribeBuild() {
@@ -111,15 +157,23 @@ void ProveSeams(const std::string& folder) {
   if (proof.starts_with(build)) return;
 
   proof = build;
-  const absl::StatusOr<Descriptor> file = CreateMemoryFile();
-  if (!file.ok()) return;
-  const pid_t pid = fork();
-  if (pid == 0) RunTinyJob(file->get());
-  int status = 0;
-  if (pid < 0 || waitpid(pid, &status, 0) != pid || status != 0) return;
-  proof = ReadFromStart(file->get()).value_or(build);
+  if (!TryTinyJob()) return;
+  if (!llvm::all_of(llvm::make_first_range(Detours()), IsProven)) {
+    const std::string without = std::exchange(proof, build + kDetoured + "\n");
+    if (!TryTinyJob()) proof = without;
+  }
   if (!folder.empty() && CreatePrivateFolder(folder).ok())
     WriteFileAtomically(path, proof).IgnoreError();
+}
+
+bool OfferDetour(const char* seam, void (*take)()) {
+  Detours()[seam] = take;
+  return true;
+}
+
+void TakeProvenDetours() {
+  if (!IsProven(kDetoured)) return;
+  for (const auto& [seam, take] : Detours()) take();
 }
 
 bool IsProven(std::string_view seam) {

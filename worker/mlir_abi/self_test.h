@@ -13,6 +13,9 @@ namespace mlird::abi {
 // read from there until the program or one of its libraries changes.
 void ProveSeams(const std::string& folder);
 
+// Takes the detours, if the self-test needed them.
+void TakeProvenDetours();
+
 // By the name in its MLIRD_MLIR_SEAM.
 bool IsProven(std::string_view seam);
 

@@ -1,10 +1,14 @@
 // What a child leaves undone at the end of its job.
 
 #include "llvm/ADT/Statistic.h"
-#include "llvm/Pass.h"
 #include "mlir/IR/Operation.h"
 #include "worker/mlir_abi/hooks.h"
 #include "worker/mlir_abi/seam.h"
+
+namespace llvm {
+// Of llvm/Pass.h, whose library a program on MLIR need not have.
+[[gnu::weak]] extern bool TimePassesIsEnabled;  // NOLINT(readability-identifier-naming)
+}  // namespace llvm
 
 namespace mlird::abi {
 
@@ -12,7 +16,7 @@ namespace mlird::abi {
 // pages, unless LLVM has statistics or timers to print.
 MLIRD_MLIR_SEAM(void, ShutDown, (void* self), "_ZN4llvm8InitLLVMD1Ev") {
   if (CurrentWatch().child == nullptr || llvm::AreStatisticsEnabled() ||
-      llvm::TimePassesIsEnabled) {
+      (&llvm::TimePassesIsEnabled != nullptr && llvm::TimePassesIsEnabled)) {
     RealShutDown(self);
   }
 }

@@ -1,4 +1,4 @@
-# The two libraries through which a program is served as it is.
+# The libraries through which a program is served that was not linked with mlird.
 set(folder ${PROJECT_BINARY_DIR}/lib/mlird)
 get_directory_property(options LINK_OPTIONS)
 list(REMOVE_ITEM options -no-pie -static-libstdc++)
@@ -26,4 +26,18 @@ target_link_options(mlird-fork-server PRIVATE $<TARGET_PROPERTY:mlird_runtime,IN
   LINKER:--exclude-libs=ALL LINKER:-z,defs
   "LINKER:--whole-archive,$<TARGET_FILE:mlird_runtime>,--no-whole-archive")
 
-set_target_properties(mlird-preload mlird-fork-server PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
+# mlird::worker as a library. It takes MLIR and LLVM from the program that it is loaded into, and is
+# named after their release.
+add_library(mlird-probes MODULE loaded_probes.cc)
+set_target_properties(mlird-probes PROPERTIES OUTPUT_NAME mlird-probes-${MLIRD_MLIR_RELEASE})
+mlird_use_headers(mlird-probes mlir)
+add_dependencies(mlird-probes mlird::worker)
+target_include_directories(mlird-probes SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/proto)
+target_link_libraries(mlird-probes PRIVATE deps::mlir_headers
+  -Wl,--whole-archive mlird_worker_mlir mlird_worker_runtime -Wl,--no-whole-archive mlird_worker_support
+  ${MLIRD_SHARED_PROTOBUF} ${shared_absl} -lxxhash -lzstd deps::seccomp)
+target_link_options(mlird-probes PRIVATE LINKER:--defsym=main=0
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+configure_file(mlird-build-probes ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COPYONLY)
+
+set_target_properties(mlird-preload mlird-fork-server mlird-probes PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})

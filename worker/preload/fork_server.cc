@@ -8,7 +8,6 @@
 #include "lib/base/process.h"
 #include "worker/preload/input_seams.h"
 #include "worker/preload/signal_seams.h"
-#include "worker/runtime/libraries.h"
 #include "worker/runtime/plain_pipeline.h"
 #include "worker/runtime/zygote.h"
 
@@ -26,21 +25,10 @@ std::string LlvmVersion() {
   return absl::StrCat(version[0], ".", version[1], ".", version[2]);
 }
 
-// Each child's own flags then find them loaded, which takes no file.
-void LoadPlugins(const google::protobuf::RepeatedPtrField<std::string>& paths) {
-  for (const std::string& path : paths) {
-    if (dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL) == nullptr) FailToStart(dlerror());
-  }
-}
-
 }  // namespace
 
 char** MlirdAwaitJob(int* argc) {
-  const v1::Toolchain toolchain = ReceiveToolchain();
-  const bool had_shared_mlir = HasSharedMlir();
-  LoadPlugins(toolchain.dialect_plugins());
-  LoadPlugins(toolchain.pass_plugins());
-  if (HasSharedMlir() != had_shared_mlir) FailToStart(kSecondMlir);
+  LoadPluginsAhead(ReceiveToolchain());
 
   internal::WorkerHello hello;
   hello.set_mlir_version(LlvmVersion());
@@ -49,7 +37,7 @@ char** MlirdAwaitJob(int* argc) {
     hello.add_lacks(static_cast<v1::Capability>(capability));
   }
   hello.set_lack_reason(
-      "it is served as it is; a program of MLIR 22 that is linked with mlird::worker can");
+      "it is not on libMLIR.so, so no probes can be loaded into it; link it with mlird::worker");
   child = &ForkForEachJob(std::move(hello));
   WatchForFaultsBeforeProgram(child->flight_record());
   child->RecordFolder();

@@ -1,5 +1,6 @@
-// The fork server for a program that is served as it is. It knows nothing of MLIR, and so suits
-// every version. These are what libmlird-fork-server.so exports.
+// The fork server for a program that was not linked with mlird. Two libraries export these:
+// libmlird-fork-server.so, which knows nothing of MLIR and so suits every version, and the probes
+// for one libMLIR.so.
 
 #ifndef MLIRD_WORKER_PRELOAD_FORK_SERVER_H_
 #define MLIRD_WORKER_PRELOAD_FORK_SERVER_H_

@@ -203,10 +203,7 @@ class Recorder : public Probe {
 
   void FileOpened(const llvm::MemoryBuffer& file) override {
     if (child_.request().has_open()) CopyIfFleeting(file);
-    if (has_input_.exchange(true)) return;
-    ReinstallFaultHandlers(/*hand_on=*/false);  // The driver has installed LLVM's by now.
-    atexit([] { RecordFailure(Failure::kExit); });
-    child_.RecordFolder();
+    BeginWork();
   }
 
   void ActivityStarting(Activity activity, mlir::Operation* /*op*/) override {
@@ -227,6 +224,7 @@ class Recorder : public Probe {
 
   void PipelineStarting(mlir::PassManager& /*manager*/, mlir::Operation* /*op*/,
                         bool /*outermost*/) override {
+    BeginWork();
     steps_.Begin(StepKind::kPipeline, current_step);
     thread_state.pipeline_parent = current_step;
     thread_state.position = 0;
@@ -272,6 +270,18 @@ class Recorder : public Probe {
  private:
   bool IsStock() const { return child_.request().streams().stock(); }
 
+  // At the first file or, in a compiler that reads its input in a way of its own, the first
+  // pipeline.
+  void BeginWork() {
+    if (has_begun_.exchange(true)) return;
+    record_.at_work = 1;
+    ReinstallFaultHandlers(/*hand_on=*/false);  // The driver has installed LLVM's by now.
+    atexit([] {
+      if (current_step != 0 || !CurrentWatch().ends_by_exit) RecordFailure(Failure::kExit);
+    });
+    child_.RecordFolder();
+  }
+
   // After a crash, the server reads an open job's files itself. It cannot where one was a pipe or
   // a descriptor, or is also the output.
   void CopyIfFleeting(const llvm::MemoryBuffer& file) {
@@ -290,7 +300,7 @@ class Recorder : public Probe {
   Child& child_;
   FlightRecord& record_;
   Steps steps_;
-  std::atomic<bool> has_input_ = false;
+  std::atomic<bool> has_begun_ = false;
 };
 
 // Set in a worker's own environment, this is for measuring what the recorder costs.

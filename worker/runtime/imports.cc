@@ -31,6 +31,7 @@ struct State {
   absl::Mutex mutex;
   std::map<std::string_view, void*> seams;
   std::set<const link_map*> done;
+  std::map<const void*, std::vector<std::string>> importers;
 };
 
 State& TheState() {
@@ -76,7 +77,9 @@ void RedirectIn(const link_map& object, std::span<const Elf64_Rela> relocations,
     // On a 64-bit system, stat64 is stat.
     if (name.ends_with("64") && !name.starts_with("_Z")) name.remove_suffix(2);
     const auto seam = state.seams.find(name);
-    if (seam != state.seams.end()) Overwrite(object.l_addr + relocation.r_offset, seam->second);
+    if (seam == state.seams.end()) continue;
+    Overwrite(object.l_addr + relocation.r_offset, seam->second);
+    state.importers[seam->second].emplace_back(object.l_name);
   }
 }
 
@@ -107,6 +110,12 @@ void RedirectImports() {
         state);
     RedirectIn(*object, Relocations(*object, DT_JMPREL, DT_PLTRELSZ), state);
   }
+}
+
+std::vector<std::string> ImportersOf(const void* seam) {
+  State& state = TheState();
+  const absl::MutexLock lock(&state.mutex);
+  return state.importers[seam];
 }
 
 }  // namespace mlird

@@ -6,11 +6,17 @@
 #ifndef MLIRD_WORKER_RUNTIME_IMPORTS_H_
 #define MLIRD_WORKER_RUNTIME_IMPORTS_H_
 
+#include <string>
+#include <vector>
+
 namespace mlird {
 
 // Points the imports of every loaded object, but for the one that holds the seams, at the seams.
 // Call it again after loading another.
 void RedirectImports();
+
+// The paths of the objects whose imports were pointed at `seam`. The program's is empty.
+std::vector<std::string> ImportersOf(const void* seam);
 
 }  // namespace mlird
 

@@ -56,10 +56,13 @@ std::vector<std::string> LoadedLibraries() {
   return paths;
 }
 
+bool IsSharedMlir(std::string_view path) {
+  return path.find("/libMLIR.so") != std::string_view::npos;
+}
+
 bool HasSharedMlir() {
-  return std::ranges::any_of(SharedObjects(), [](const dl_phdr_info& object) {
-    return strstr(object.dlpi_name, "/libMLIR.so") != nullptr;
-  });
+  return std::ranges::any_of(
+      SharedObjects(), [](const dl_phdr_info& object) { return IsSharedMlir(object.dlpi_name); });
 }
 
 void DetachLibrariesFromFiles() {

@@ -4,6 +4,7 @@
 #define MLIRD_WORKER_RUNTIME_LIBRARIES_H_
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace mlird {
@@ -11,6 +12,7 @@ namespace mlird {
 // By the absolute paths that the loader opened.
 std::vector<std::string> LoadedLibraries();
 
+bool IsSharedMlir(std::string_view path);
 // A plugin that makes this true has registered itself with an MLIR that the program does not use.
 bool HasSharedMlir();
 inline constexpr char kSecondMlir[] =

@@ -1,5 +1,6 @@
 #include "worker/runtime/zygote.h"
 
+#include <dlfcn.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -150,10 +151,23 @@ class Zygote {
 
 bool IsStartedAsWorker() { return getenv(kWorkerVariable) != nullptr; }
 
-v1::Toolchain ReceiveToolchain() {
-  v1::Toolchain toolchain;
-  if (!ReceiveFrame(kControlDescriptor, toolchain).ok()) FailToStart("no server has started it");
+const v1::Toolchain& ReceiveToolchain() {
+  static const auto& toolchain = *[] {
+    auto* sent = new v1::Toolchain;
+    if (!ReceiveFrame(kControlDescriptor, *sent).ok()) FailToStart("no server has started it");
+    return sent;
+  }();
   return toolchain;
+}
+
+void LoadPluginsAhead(const v1::Toolchain& toolchain) {
+  const bool had_shared_mlir = HasSharedMlir();
+  for (const auto* paths : {&toolchain.dialect_plugins(), &toolchain.pass_plugins()}) {
+    for (const std::string& path : *paths) {
+      if (dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL) == nullptr) FailToStart(dlerror());
+    }
+  }
+  if (HasSharedMlir() != had_shared_mlir) FailToStart(kSecondMlir);
 }
 
 void FailToStart(const std::string& why) {
@@ -162,6 +176,7 @@ void FailToStart(const std::string& why) {
 }
 
 Child& ForkForEachJob(internal::WorkerHello hello) {
+  ReceiveToolchain();  // It comes before the requests.
   if (CountThreads() > 1) {
     FailToStart("it starts a thread before it reads its command line, and so cannot be forked");
   }

@@ -13,8 +13,12 @@ namespace mlird {
 // Whether a server started this program, as opposed to a person.
 bool IsStartedAsWorker();
 
-// Call it once, before ForkForEachJob().
-v1::Toolchain ReceiveToolchain();
+// The one that this worker is for.
+const v1::Toolchain& ReceiveToolchain();
+
+// For a parent that forks before the program's main. Its children then find the toolchain's plugins
+// loaded, which takes no file.
+void LoadPluginsAhead(const v1::Toolchain& toolchain);
 
 // Ends the parent. The server shows `why` to whoever asks for the toolchain.
 [[noreturn]] void FailToStart(const std::string& why);

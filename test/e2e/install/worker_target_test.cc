@@ -105,18 +105,28 @@ TEST_F(WorkerTargetTest, AProgramCanNameTheLibrariesOfMlirItself) {
               AllOf(HasSubstr("-lmine"), Not(HasSubstr("libMLIR")), Not(HasSubstr("libLLVM"))));
 }
 
-TEST_F(WorkerTargetTest, AnotherMlirIsRefusedWhetherItIsFoundBeforeOrAfter) {
+TEST_F(WorkerTargetTest, TooOldAnMlirIsRefusedWhetherItIsFoundBeforeOrAfter) {
   // What find_package(MLIR) leaves.
-  const std::string older = "set(LLVM_PACKAGE_VERSION 19.1.7)\n";
-  const auto names_it = AllOf(HasSubstr("this project uses 19.1.7"), HasSubstr("as it is"));
+  const std::string older = "set(LLVM_PACKAGE_VERSION 18.1.8)\n";
+  const auto names_it = AllOf(HasSubstr("this project uses 18.1.8"), HasSubstr("as it is"));
   EXPECT_THAT(Configure(older + kFindWorker), names_it);
   EXPECT_THAT(Configure(kFindWorker + older + kProgram), names_it);
   EXPECT_THAT(Configure(older + "find_package(mlird REQUIRED)\n" + kProgram), names_it);
   EXPECT_EQ(Configure(older + "find_package(mlird REQUIRED)"), "");
-  EXPECT_THAT(Configure(std::string("find_package(MLIR REQUIRED CONFIG)\n"
-                                    "set(LLVM_ENABLE_ASSERTIONS ON)\n") +
-                        kFindWorker),
-              HasSubstr("assertions"));
+}
+
+TEST_F(WorkerTargetTest, ItIsCompiledForAnyMlirButMlirdsOwnWithThatOnesSettings) {
+  const std::string project =
+      std::string("find_package(MLIR REQUIRED CONFIG)\n") + kFindWorker + kProgram;
+  EXPECT_THAT(LinkCommand(project), HasSubstr("libmlird_worker_mlir.a"));
+  for (const char* line :
+       {"set(LLVM_PACKAGE_VERSION 23.0.0git)", "set(MLIRD_WORKER_FROM_SOURCE ON)"}) {
+    EXPECT_THAT(
+        LinkCommand(project + line + "\nset(LLVM_ENABLE_ASSERTIONS ON)\nset(LLVM_ENABLE_RTTI OFF)"),
+        AllOf(HasSubstr("my-opt-mlird-parts.rsp"), Not(HasSubstr("libmlird_worker_mlir.a"))));
+    EXPECT_THAT(Contents(project_ / "build/build.ninja"),
+                AllOf(HasSubstr("run_seams.cc.o"), HasSubstr("-UNDEBUG -fno-rtti")));
+  }
 }
 
 TEST_F(WorkerTargetTest, ASharedLibraryIsToldThatTheWorkerBelongsInTheProgram) {
