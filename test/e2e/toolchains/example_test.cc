@@ -10,13 +10,17 @@ using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
-using ::testing::StartsWith;
 
-// The parameter is the file that holds the dialect.
+// The parameter is the file that holds the dialect. Those on another MLIR start with kOther.
+constexpr std::string_view kOther = "other/";
+
 class ExampleTest : public ToolchainsTest, public ::testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
-    const std::string file = Built(GetParam());
+    const bool is_other = GetParam().starts_with(kOther);
+    if (is_other && OtherMlir().empty()) GTEST_SKIP() << "scripts/test --other-mlir gives one";
+    const std::string file =
+        is_other ? BuiltOnOtherMlir(GetParam().substr(kOther.size())) : Built(GetParam());
     if (file.ends_with(".so")) {
       status_ = Add({"calc", "--dialect-plugin", file, "--pass-plugin", file});
       by_hand_ = {StockProgram("mlir-opt"), "--load-dialect-plugin=" + file,
@@ -39,12 +43,19 @@ class ExampleTest : public ToolchainsTest, public ::testing::WithParamInterface<
 };
 
 INSTANTIATE_TEST_SUITE_P(, ExampleTest,
-                         ::testing::Values("my-opt", "shared-opt", "libcalc_plugin.so"));
+                         ::testing::Values("my-opt", "shared-opt", "libcalc_plugin.so",
+                                           "plain-opt"));
+INSTANTIATE_TEST_SUITE_P(OtherMlir, ExampleTest, ::testing::Values("other/my-opt"));
 
 TEST_P(ExampleTest, ItLacksNothingAndCompilesAsItDoesByHand) {
-  EXPECT_EQ(status_["kind"], "TOOLCHAIN_KIND_LINKED");
-  EXPECT_THAT(status_["lacks"], IsEmpty());
-  EXPECT_THAT(status_["mlir_version"].get<std::string>(), StartsWith("22."));
+  EXPECT_EQ(status_["kind"],
+            GetParam() == "plain-opt" ? "TOOLCHAIN_KIND_AS_IS" : "TOOLCHAIN_KIND_LINKED");
+  const bool has_llvm =
+      !GetParam().starts_with(kOther) || Exists(OtherMlir() + "/lib/libMLIRTargetLLVMIRExport.a");
+  EXPECT_EQ(status_["lacks"].dump(), has_llvm ? "[]" : R"(["CAPABILITY_EMIT"])") << status_;
+  EXPECT_THAT(status_["through_flags"], IsEmpty());
+  EXPECT_THAT(Run({by_hand_[0], "--version"}),
+              Prints(0, "version " + status_["mlir_version"].get<std::string>() + "\n"));
 
   const Finished by_hand = ByHand(Example("powers.mlir"));
   EXPECT_THAT(by_hand, Prints(0, "arith.muli %arg1, %arg1"));

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <thread>
 
+#include "lib/base/process.h"
+
 namespace mlird::testing {
 namespace {
 
@@ -13,20 +15,29 @@ void MustRun(const std::vector<std::string>& argv) {
   if (finished.status != 0) Die(finished.output + finished.error);
 }
 
-class Project {
- public:
-  Project() {
+const std::string& Prefix() {
+  static const TempFolder folder;
+  static const std::string prefix = [] {
     // Under sanitizers, the workers are those of the ordinary build.
     const fs::path mlird = fs::canonical(BuiltProgram("mlird-worker")).parent_path().parent_path();
-    const std::string prefix = folder_ / "my préfix";
+    const std::string prefix = folder / "my préfix";
     for (const char* component : {"client", "development"}) {
       MustRun({"cmake", "--install", mlird, "--prefix", prefix, "--component", component});
     }
-    MustRun({"cmake", "-S", SourcePath("test/e2e/toolchains/project"), "-B", folder_ / "build",
-             "-G", "Ninja", "-DCMAKE_CXX_COMPILER=g++", "-DCMAKE_PREFIX_PATH=" + prefix,
-             "-DMLIR_DIR=" + StockProgram("../lib/cmake/mlir"),
-             "-DEXAMPLE=" + prefix + "/share/mlird/examples/dialect"});
-    Build("all");
+    return prefix;
+  }();
+  return prefix;
+}
+
+class Project {
+ public:
+  Project(const std::string& source, std::vector<std::string> flags, const std::string& target) {
+    flags.insert(flags.begin(),
+                 {"cmake", "-S", SourcePath("test/e2e/toolchains/" + source), "-B",
+                  folder_ / "build", "-G", "Ninja", "-DCMAKE_PREFIX_PATH=" + Prefix(),
+                  "-DEXAMPLE=" + Prefix() + "/share/mlird/examples/dialect"});
+    MustRun(flags);
+    Build(target);
   }
 
   void Build(const std::string& target) const {
@@ -41,7 +52,9 @@ class Project {
 };
 
 const Project& TheProject() {
-  static const Project project;
+  static const Project project(
+      "project", {"-DCMAKE_CXX_COMPILER=g++", "-DMLIR_DIR=" + StockProgram("../lib/cmake/mlir")},
+      "all");
   return project;
 }
 
@@ -52,6 +65,24 @@ std::string Built(const std::string& name) { return TheProject().folder() / ("bu
 void Rebuild(const std::string& target, const std::string& word) {
   TheProject().folder().Write("build/" + target + ".word", '"' + word + '"');
   TheProject().Build(target);
+}
+
+std::string OtherMlir() { return GetEnvironment("MLIRD_OTHER_MLIR"); }
+
+std::string BuiltOnOtherMlir(const std::string& name) {
+  static const Project project(
+      "other_project",
+      {"-DMLIR_DIR=" + OtherMlir() + "/lib/cmake/mlir", "-DLLD_FOLDER=" + StockProgram("")},
+      "my-opt");
+  const std::string build = project.folder() / "build";
+  const std::string copy = project.folder() / name;
+  if (Exists(copy)) return copy;
+  const bool is_moved = name == "moved-opt";
+  if (name != "plain-opt") MustRun({"cmake", build, is_moved ? "-DMOVED=ON" : "-DMOVED=OFF"});
+  const std::string target = is_moved ? "my-opt" : name;
+  project.Build(target);
+  fs::copy_file(build + "/" + target, copy);
+  return copy;
 }
 
 std::string Example(const std::string& name) { return SourcePath("examples/dialect/" + name); }

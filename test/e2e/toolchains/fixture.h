@@ -26,6 +26,12 @@ std::string Built(const std::string& name);
 // Edits and builds one of that project's targets, so that its word for --stamp is `word`.
 void Rebuild(const std::string& target, const std::string& word);
 
+// The prefix of an MLIR that mlird was not built with, from MLIRD_OTHER_MLIR. May be empty.
+std::string OtherMlir();
+// A program that other_project/ builds against that: "my-opt", "plain-opt", or "moved-opt", whose
+// worker does not quite fit its MLIR.
+std::string BuiltOnOtherMlir(const std::string& name);
+
 // A file of examples/dialect/.
 std::string Example(const std::string& name);
 
