@@ -105,6 +105,10 @@ TEST_F(CompareTest, ACrashHasItsOwnExitCodeAlsoWhereBothHaveIt) {
 
 TEST_F(CompareTest, AToolchainThatCannotTraceIsComparedByItsResult) {
   Rebuild("plain-opt", "second");
+  // Probes that do not fit keep out those that do.
+  const std::filesystem::path mlir = std::filesystem::canonical(StockProgram("../lib/libMLIR.so"));
+  folder_.Write("home/probes" + mlir.parent_path().parent_path().string() + "/libmlird-probes.so",
+                "");
   Add({"plain", Built("plain-opt")});
   EXPECT_THAT(
       Compare({"two.mlir", "-p", "builtin.module(stamp)"}, "plain"),
