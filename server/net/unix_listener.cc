@@ -154,7 +154,8 @@ class UnixListener : public Listener {
     // Each caller has an endpoint, so that a call's caller cannot be mistaken.
     std::unique_ptr<Endpoint>& endpoint = endpoints_[caller.name];
     if (endpoint == nullptr) {
-      const Gate gate([caller](const grpc::ServerContext&) { return caller; }, /*compress=*/false);
+      const Gate gate([caller](const grpc::ServerContext&) { return Caller(caller); },
+                      /*compress=*/false);
       endpoint = Endpoint::Start(backend_, gate, [](grpc::ServerBuilder&) {});
     }
     if (endpoint == nullptr) {

@@ -1,5 +1,6 @@
 #include "server/rpc/services.h"
 
+#include "lib/base/status_macros.h"
 #include "mlird/v1/compile_service.grpc.pb.h"
 #include "mlird/v1/crash_store_service.grpc.pb.h"
 #include "mlird/v1/pipeline_service.grpc.pb.h"
@@ -68,8 +69,8 @@ void Post(Outbox& outbox, grpc::ServerWriter<Part>& writer, Part part) {
 // These put an answer into its field of the response.
 template <typename T>
 absl::Status Put(absl::StatusOr<T> answer, T* field) {
-  if (answer.ok()) *field = *std::move(answer);
-  return answer.status();
+  MLIRD_ASSIGN_OR_RETURN(*field, std::move(answer));
+  return absl::OkStatus();
 }
 
 template <typename T>

@@ -84,11 +84,8 @@ TEST_F(PluginsTest, AReplayLoadsNoneThatTheCrashsCallerCouldNotHave) {
 }
 
 TEST_F(PluginsTest, OneThatRegistersADialectTwiceIsNoCrashInTheParser) {
-  const std::string plugin = Built("libcalc_plugin.so");
-  const std::string copy = folder_.Write("copy.so", Contents(plugin));
   const Finished finished =
-      Mlird({"compile", "empty.mlir", "--load-pass-plugin=" + plugin, "--load-pass-plugin=" + copy,
-             "--load-dialect-plugin=" + plugin, "--load-dialect-plugin=" + copy});
+      Mlird({"compile", "empty.mlir", "--load-dialect-plugin=" + Built("libtwin_plugin.so")});
   EXPECT_THAT(finished, Complains(3, "register"));
   EXPECT_THAT(finished.error + Mlird({"crashes"}).output, ::testing::Not(HasSubstr("parser")));
 }

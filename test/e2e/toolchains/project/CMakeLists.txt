@@ -31,6 +31,8 @@ add_library(stamp_plugin MODULE)
 add_word(stamp_plugin OwnWord)
 target_link_libraries(stamp_plugin PRIVATE stamp helper MLIR LLVM)
 
+add_library(twin_plugin MODULE twin_plugin.cpp)
+
 # The programs get libMLIR.so only through a library that keeps it private.
 add_library(compiler STATIC ${EXAMPLE}/my_opt.cpp)
 target_link_libraries(compiler PRIVATE calc MLIR LLVM)
