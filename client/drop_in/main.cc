@@ -115,10 +115,11 @@ int ExitAsTheToolDid(const absl::StatusOr<v1::JobResult>& result) {
   return 128 + result->exit_signal();
 }
 
-// Exits, unless the server is not this user's own. It runs before main(), after protobuf's static
-// constructors and ahead of all the others: those of gRPC and TLS take as long as the rest of a
-// local call. So what it calls must not rest on a global that needs a constructor.
-[[gnu::constructor(200)]] void RunOnOwnServer(int argc, char** argv) {
+// Exits, unless the server is not this user's own. It runs before main(), as soon as protobuf can
+// make messages (priority 101). The static constructors after it register descriptors and set up
+// gRPC and TLS, which takes longer than the rest of a local call. So what it calls must not rest on
+// a global that needs a constructor.
+[[gnu::constructor(102)]] void RunOnOwnServer(int argc, char** argv) {
   const absl::StatusOr<ClientOptions> options = ClientOptions::FromEnvironment();
   if (!options.ok()) _exit(ExitAsTheToolDid(options.status()));
   const absl::StatusOr<std::optional<v1::JobResult>> result =
