@@ -6,6 +6,8 @@
 #include "client/render/exit_codes.h"
 #include "client/render/result.h"
 #include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/job/missed.h"
 #include "lib/wire/fields.h"
 
 namespace mlird {
@@ -42,6 +44,13 @@ class CompareCommand : public Command {
     MLIRD_RETURN_IF_ERROR(invocation.Answer(
         comparison,
         RenderComparison(comparison, whole_diffs_, invocation.console.OutputPainter())));
+    if (comparison.runs(0).result().outcome() == v1::OUTCOME_OK) {
+      // Both may lack the same file or variable.
+      for (const v1::Diagnostic& warning :
+           WarningsOfMissed(comparison.runs(0).result(), invocation.folder)) {
+        invocation.console.PrintToError(ForTerminal("mlird: warning: " + warning.message() + "\n"));
+      }
+    }
     const int worse =
         std::max(ExitCodeOf(comparison.runs(0).result()), ExitCodeOf(comparison.runs(1).result()));
     if (worse >= kExitCrash) return worse;

@@ -120,6 +120,11 @@ TEST_F(FilesTest, AJobThatMissedAVariableSaysHowToSendItAndIsNotCached) {
   }
   EXPECT_THAT(Run({"mlird", "trace", "in.mlir", "-p", pipeline}, root).error,
               HasSubstr("--send-env CUDA_ROOT"));
+  EXPECT_THAT(Run({"mlird", "compare", "in.mlir", "-p", pipeline, "--toolchain", "default",
+                   "--toolchain", "default"},
+                  root)
+                  .error,
+              HasSubstr("--send-env CUDA_ROOT"));
   EXPECT_THAT(Remotely({"mlird-opt", "in.mlir", flag}, root).error,
               AllOf(HasSubstr("CUDA_ROOT"), HasSubstr("MLIRD_SEND_ENV")));
 
