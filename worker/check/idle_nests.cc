@@ -5,15 +5,26 @@
 #include "mlir/Pass/PassInstrumentation.h"
 #include "worker/check/catalog.h"
 #include "worker/check/placement.h"
+#include "worker/check/suggest.h"
 
 namespace mlird::check {
 namespace {
 
-// Passes, and the anchor of which each leaves none. A pass does not declare that.
-constexpr std::pair<const char*, const char*> kRemovals[] = {
-    {"convert-func-to-llvm", "func.func"},  {"convert-func-to-emitc", "func.func"},
-    {"convert-gpu-to-nvvm", "gpu.func"},    {"convert-gpu-to-rocdl", "gpu.func"},
-    {"gpu-module-to-binary", "gpu.module"},
+constexpr size_t kMaxAnchors = 6;
+
+// A pass, the anchor of which it leaves none, and the anchor that takes its place, if any. A pass
+// does not declare this.
+struct Removal {
+  const char* pass;
+  const char* op;
+  const char* heir;
+};
+constexpr Removal kRemovals[] = {
+    {"convert-func-to-llvm", "func.func", "llvm.func"},
+    {"convert-func-to-emitc", "func.func", "emitc.func"},
+    {"convert-gpu-to-nvvm", "gpu.func", "llvm.func"},
+    {"convert-gpu-to-rocdl", "gpu.func", "llvm.func"},
+    {"gpu-module-to-binary", "gpu.module", nullptr},
 };
 
 }  // namespace
@@ -41,6 +52,10 @@ class IdleNests::Forecast {
   void Enter(const Step& nest, const Ops& parents, bool is_in_root) {
     if (const auto gone = removed_.find(nest.name); gone != removed_.end()) {
       nests_.emptied_by_[&nest] = gone->second;
+      for (const Removal& removal : kRemovals) {
+        if (gone->second == removal.pass && removal.heir != nullptr)
+          nests_.anchors_[nest.name].insert(removal.heir);
+      }
       return;
     }
 
@@ -51,7 +66,10 @@ class IdleNests::Forecast {
         !MayBeMade(wants_module ? kModuleOp : nest.name, *parents->front()->getContext())) {
       ops = Matches(nest, *parents);
     }
-    if (ops && ops->empty()) return;
+    if (ops && ops->empty()) {
+      for (mlir::Operation* parent : *parents) nests_.NoteAnchors(nest.name, parent);
+      return;
+    }
     // Few inputs have modules in their module, so this is a mistake until an input shows one.
     const bool is_doubled = nest.name == kModuleOp && nests_.root_.children.size() == 1;
     if (!has_input_ && is_in_root && (wants_module || is_doubled)) return;
@@ -111,11 +129,11 @@ class IdleNests::Forecast {
     step.passes->getDependentDialects(declared);
     for (const llvm::StringRef dialect : declared.getDialectNames()) {
       dialects_.insert(dialect);
-      for (const auto& [pass, op] : kRemovals) {
+      for (const auto& [pass, op, heir] : kRemovals) {
         if (llvm::StringRef(op).split('.').first == dialect) removed_.erase(op);
       }
     }
-    for (const auto& [pass, op] : kRemovals) {
+    for (const auto& [pass, op, heir] : kRemovals) {
       if (step.name == pass) removed_[op] = pass;
     }
     // These load what they need as they go.
@@ -197,11 +215,34 @@ void IdleNests::FollowCopies(mlir::Pass& pass) {
 }
 
 void IdleNests::BeforePass(mlir::Pass& pass, mlir::Operation* op) {
+  for (const mlir::OpPassManager& manager : NestedManagers(pass)) {
+    NoteAnchors(manager.getOpAnchorName(), op);
+  }
   if (const Step* nest = NestOf(pass)) {
     running_.insert(nest);
   } else if (!NestedManagers(pass).empty() && op->getParentOp() != nullptr) {
     entered_.insert(op->getName().getStringRef());
     FollowCopies(pass);
+  }
+}
+
+void IdleNests::NoteAnchors(llvm::StringRef wanted, mlir::Operation* parent) {
+  const auto holds_wanted = [&](mlir::Operation* op) {
+    return llvm::any_of(op->getRegions(), [&](mlir::Region& region) {
+      return llvm::any_of(region.getOps(), [&](mlir::Operation& inner) {
+        return inner.getName().getStringRef() == wanted;
+      });
+    });
+  };
+  if (wanted == kAnyOp || holds_wanted(parent)) return;
+  std::set<std::string>& anchors = anchors_[wanted.str()];
+  for (mlir::Region& region : parent->getRegions()) {
+    for (mlir::Operation& op : region.getOps()) {
+      if (!op.hasTrait<mlir::OpTrait::IsIsolatedFromAbove>() || anchors.size() == kMaxAnchors)
+        continue;
+      const std::string name = op.getName().getStringRef().str();
+      anchors.insert(holds_wanted(&op) ? name + "(" + wanted.str() + "(...))" : name);
+    }
   }
 }
 
@@ -241,6 +282,11 @@ void IdleNests::Warn(const Step& parent, const std::string& verb, Problems& prob
         message += "; " + QuoteForMessage(step.name) + " " + need;
         break;
       }
+    }
+    if (const auto there = anchors_.find(nest.name);
+        there != anchors_.end() && !there->second.empty()) {
+      message += "; a nest there can be for " +
+                 ListNames({there->second.begin(), there->second.end()}, "or");
     }
     problems.Warn(nest.offset, std::move(message));
   }

@@ -3,6 +3,8 @@
 #ifndef MLIRD_WORKER_CHECK_IDLE_NESTS_H_
 #define MLIRD_WORKER_CHECK_IDLE_NESTS_H_
 
+#include <map>
+#include <set>
 #include <string>
 
 #include "llvm/ADT/DenseMap.h"
@@ -43,6 +45,7 @@ class IdleNests {
   void FollowCopies(mlir::Pass& pass);
   const Step* NestOf(const mlir::Pass& pass) const;
   void BeforePass(mlir::Pass& pass, mlir::Operation* op);
+  void NoteAnchors(llvm::StringRef wanted, mlir::Operation* parent);
   bool Ran(const Step& nest) const;
   void Warn(const Step& parent, const std::string& verb, Problems& problems) const;
 
@@ -57,6 +60,9 @@ class IdleNests {
   llvm::DenseSet<const Step*> only_nests_;
   llvm::StringSet<> entered_;
   bool is_lost_ = false;
+  // For the anchor of a nest, the other ops that could have one where it stands. That of an op
+  // which holds the wanted one is given as "outer(inner(...))".
+  std::map<std::string, std::set<std::string>> anchors_;
 };
 
 }  // namespace mlird::check

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "worker/check/catalog.h"
+#include "worker/check/old_bufferization.h"
 #include "worker/check/options.h"
 #include "worker/check/suggest.h"
 
@@ -83,6 +84,7 @@ class Planner {
     PipelineElement& first = elements[0];
     if (!first.is_nest || !IsRoot(first, elements.size() == 1, implicit_module)) {
       const size_t offset = first.offset;
+      if (implicit_module) CorrectOldBufferization(elements, problems_);
       std::vector<Step> steps = Resolve(std::move(elements));
       if (!implicit_module) return Step::Nest(kAnyOp, offset, std::move(steps));
       return Step::Nest(kModuleOp, offset, NestWhereNeeded(SpellOutMixed(std::move(steps))));
@@ -99,6 +101,7 @@ class Planner {
     if (first.children.empty() && first.name != kAnyOp) {
       problems_.Warn(first.offset, "the pipeline is empty: no pass will run");
     }
+    if (first.name == kModuleOp) CorrectOldBufferization(first.children, problems_);
     return Step::Nest(first.name, first.offset, Resolve(std::move(first.children)));
   }
 

@@ -12,7 +12,7 @@ constexpr size_t kMaxSuggestions = 3;
 
 // Names that tutorials and old scripts still have, and that spelling alone does not lead from.
 constexpr std::pair<const char*, const char*> kSuccessors[] = {
-    {"buffer-deallocation", "ownership-based-buffer-deallocation"},
+    {"buffer-deallocation", "buffer-deallocation-pipeline"},
     {"convert-linalg-to-llvm", "convert-linalg-to-loops"},
     {"convert-memref-to-llvm", "finalize-memref-to-llvm"},
     {"convert-mesh-to-mpi", "convert-shard-to-mpi"},
