@@ -14,6 +14,27 @@ inline constexpr char kThreadFailure[] = "pthread_create failed";
 inline bool IsLegalizationFailure(std::string_view error) {
   return error.starts_with("failed to legalize ");
 }
+inline bool IsBufferizationFailure(std::string_view error) {
+  return error == "op was not bufferized";
+}
+// Of the parser or the verifier, about an op whose name is not registered.
+inline bool IsAboutUnknownOp(std::string_view error) {
+  return (error.starts_with("custom op '") &&
+          error.find("' is unknown") != std::string_view::npos) ||
+         error.starts_with("unregistered operation '") ||
+         error.find("not found for custom op '") != std::string_view::npos ||
+         error.starts_with("operation being parsed with an unregistered dialect");
+}
+// The name that such an error quotes, if any.
+inline std::string_view UnknownOpIn(std::string_view error) {
+  for (const std::string_view before : {"custom op '", "unregistered operation '"}) {
+    const size_t at = error.find(before);
+    if (at == std::string_view::npos) continue;
+    error.remove_prefix(at + before.size());
+    return error.substr(0, error.find('\''));
+  }
+  return "";
+}
 inline bool IsAboutMaterialization(std::string_view error) {
   return error.find("materialization") != std::string_view::npos;
 }

@@ -14,6 +14,7 @@
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
+#include "mlird/internal/why.pb.h"
 #include "server/scheduler/supervisor.h"
 
 namespace mlird {
@@ -34,6 +35,19 @@ void Note(const std::string& name, std::vector<std::string>& names) {
   if (names.size() < kMaxNames && std::ranges::count(names, name) == 0) {
     names.push_back(name);
   }
+}
+
+void NoteFailedPass(const internal::FailedPass& failed, v1::JobResult& result) {
+  if (result.failed_pass().empty()) result.set_failed_pass(failed.name());
+  auto& all = *result.mutable_diagnostics();
+  const auto error = std::find_if(all.rbegin(), all.rend(), [](const v1::Diagnostic& said) {
+    return said.severity() == v1::SEVERITY_ERROR;
+  });
+  if (error == all.rend()) return;
+  v1::Diagnostic& note = *error->add_notes();
+  note.set_severity(v1::SEVERITY_NOTE);
+  note.set_message(failed.note());
+  if (error->has_location()) *note.mutable_location() = error->location();
 }
 
 }  // namespace
@@ -172,7 +186,9 @@ void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
       }
       break;
     case internal::ChildEvent::kExtension:
-      if (options_.on_extension) {
+      if (internal::FailedPass failed; event.extension().UnpackTo(&failed)) {
+        NoteFailedPass(failed, run_.result);
+      } else if (options_.on_extension) {
         options_.on_extension(event.extension());
       } else {
         run_.extensions.push_back(std::move(*event.mutable_extension()));

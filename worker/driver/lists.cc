@@ -15,11 +15,12 @@ using Task = std::optional<int>(Child&, mlir::DialectRegistry*);
 
 // In worker/probes.
 MLIRD_MAY_LACK ProbeFactory CreateRecorder, CreateReplayProbe, CreateTraceProbe, CreateBlameProbe,
-    CreateExportProbe, CreateWhyProbe;
+    CreateExportProbe, CreateFailedPassProbe, CreateWhyProbe;
 // In worker/driver.
 MLIRD_MAY_LACK InterventionFactory CreateVerifierCopies, CreateInputTidier,
     CreateDiagnosticsAsMessages, CreatePipelineGuard, CreateEmitter, CreateLargeJob;
 // In worker/check and worker/edit.
+MLIRD_MAY_LACK ProbeFactory CreateOpNameProbe;
 MLIRD_MAY_LACK Task ListPasses, ListDialects, EditModule;
 
 namespace {
@@ -50,6 +51,8 @@ void StartHooks(Child& child) {
   Add(CreateBlameProbe);
   Add(CreateExportProbe);
   Add(CreateWhyProbe);
+  Add(CreateOpNameProbe);
+  Add(CreateFailedPassProbe);  // It hears of a failure before any that prints, and so verifies.
   Add(CreateEmitter);
   Add(CreateLargeJob);  // The emitter still has ops to erase.
 }
