@@ -41,9 +41,12 @@ bool SoundsLikeLowering(llvm::StringRef pass_name) {
 }
 
 // A pattern that is offered every op is taken to be meant for those of the dialect in its name.
+// Its template arguments do not count, as they may be the ops that it makes.
 bool IsMeantFor(const v1::MatchAttempt& attempt, mlir::OperationName op) {
   return !attempt.matches_any_op() || attempt.result() == v1::MATCH_RESULT_ROLLED_BACK ||
-         llvm::StringRef(attempt.pattern()).contains_insensitive(op.getDialectNamespace());
+         llvm::StringRef(attempt.pattern())
+             .split('<')
+             .first.contains_insensitive(op.getDialectNamespace());
 }
 
 v1::UnconvertedCause CauseOf(const std::vector<v1::MatchAttempt>& attempts,
@@ -63,6 +66,9 @@ v1::UnconvertedCause CauseOf(const std::vector<v1::MatchAttempt>& attempts,
   }
   return cause;
 }
+
+// By the patterns of the pass that this thread runs, outside a conversion.
+thread_local llvm::DenseSet<mlir::Operation*> made_ops;
 
 }  // namespace
 
@@ -124,6 +130,12 @@ class MatchLog::Offer : public mlir::RewriterBase::ForwardingListener {
   void notifyMatchFailure(mlir::Location location, Reason reason) override {
     Note(location, reason);
     ForwardingListener::notifyMatchFailure(location, reason);
+  }
+
+  void notifyOperationInserted(mlir::Operation* op,
+                               mlir::OpBuilder::InsertPoint previous) override {
+    if (!previous.isSet()) made_ops.insert(op);
+    ForwardingListener::notifyOperationInserted(op, previous);
   }
 
   void Note(mlir::Location location, Reason reason) {
@@ -225,6 +237,7 @@ MatchLog::MatchLog(std::string op_name, bool go_on) : op_name_(std::move(op_name
 }
 
 void MatchLog::EnterPass(mlir::Pass& pass, mlir::Operation* op) {
+  made_ops.clear();
   const std::lock_guard lock(mutex_);
   Moment& clock = clocks_[op];
   if (clock.empty()) clock = {0};
@@ -345,8 +358,9 @@ LogicalResult MatchLog::Match(const PatternCall& call,
     const auto explains = [&](const v1::MatchAttempt& attempt) {
       return IsMeantFor(attempt, name) && !attempt.reasons().empty();
     };
-    const bool tells =
-        was_tried && (SoundsLikeLowering(pass_name) || llvm::any_of(visit.attempts, explains));
+    // The greedy driver offers a pass its own products, and it is right to decline them.
+    const bool tells = was_tried && !made_ops.contains(call.op) &&
+                       (SoundsLikeLowering(pass_name) || llvm::any_of(visit.attempts, explains));
     if (is_asked_for ? !visit.attempts.empty() : tells) Record(identity, std::move(visit));
     return llvm::failure();
   }
