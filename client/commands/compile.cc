@@ -90,6 +90,7 @@ const CommandRegistration kRegistration({
     .summary = "Run a pass pipeline, or a stock command, and print the result",
     .examples = R"(  mlird compile model.mlir -p 'builtin.module(canonicalize,cse)'
   mlird compile model.mlir -p @lower.pipeline --emit=obj -O2 -o model.o
+  mlird compile model.mlir --lower --emit=obj -o model.o
   mlird compile model.mlir -p @lower.pipeline --reproducer bug.mlir
   mlird compile --timeout 2s -- mlir-opt model.mlir --canonicalize --cse
   mlird compile -- mlir-translate --mlir-to-llvmir lowered.mlir)",

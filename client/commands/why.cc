@@ -12,14 +12,19 @@
 namespace mlird {
 namespace {
 
-std::string NothingToReport(const std::string& op_name, v1::Outcome outcome) {
+std::string NothingToReport(const v1::WhyRequest& request, v1::Outcome outcome) {
+  const std::string& op_name = request.op_name();
   if (outcome > v1::OUTCOME_FAILED) return "The job did not get far enough for a report.\n";
   if (!op_name.empty()) {
     return absl::StrCat("No '", OneLine(op_name), "' op is left. If there was one, `mlird blame ",
                         "--op ", ShellQuote(OneLine(op_name)), "` tells what removed it.\n");
   }
   if (outcome == v1::OUTCOME_FAILED) return "The job failed, but not for an unconverted op.\n";
-  return "No op was left unconverted. For all that was tried on one kind of op, give --op NAME.\n";
+  return absl::StrCat(
+      "No op was left unconverted. For all that was tried on one kind of op, give --op NAME.\n",
+      request.job().emit() < v1::EMIT_LLVM
+          ? "For what keeps the module from LLVM IR, give --emit=llvm.\n"
+          : "");
 }
 
 class WhyCommand : public Command {
@@ -32,7 +37,7 @@ class WhyCommand : public Command {
                  "As for compile. From llvm on, a failed translation is explained too");
     flags.Number("--max-ops", 1, 2000, &max_ops_, "How many ops to describe (default: 100)");
     flags.Switch("--skip-other-passes", &skip_other_passes_,
-                 "Do not look for passes that would remove the ops");
+                 "Do not look for a repair, or for passes that would remove the ops");
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
@@ -55,7 +60,7 @@ class WhyCommand : public Command {
     PrintJobMessages(result, invocation.console);
     if (!result.diagnostics().empty()) invocation.console.PrintToError("\n");
     if (response.report().kinds().empty()) {
-      MLIRD_RETURN_IF_ERROR(invocation.console.Print(NothingToReport(op_name_, result.outcome())));
+      MLIRD_RETURN_IF_ERROR(invocation.console.Print(NothingToReport(request, result.outcome())));
     }
     MLIRD_RETURN_IF_ERROR(invocation.console.Print(
         RenderWhyReport(response.report(), invocation.console.OutputPainter())));
@@ -72,7 +77,7 @@ class WhyCommand : public Command {
 
 const CommandRegistration kRegistration({
     .name = "why",
-    .summary = "Say why ops were not converted or rewritten, and which pass would remove them",
+    .summary = "Say why ops were not converted or rewritten, and how to repair the pipeline",
     .examples = R"(  mlird why model.mlir -p convert-arith-to-emitc
   mlird why model.mlir -p canonicalize --op tensor.extract_slice
   mlird why model.mlir -p @lower.pipeline --emit=llvm

@@ -22,7 +22,7 @@ constexpr absl::string_view kHelpOrder[] = {
     "compile", "batch",
     "reduce", "crashes",
     "trace", "blame",
-    "why",
+    "why", "lower",
     "check", "passes", "dialects",
     "compare", "toolchains",
     "status", "jobs", "cancel", "stop", "farm",

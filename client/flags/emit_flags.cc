@@ -30,6 +30,8 @@ std::vector<std::string> EmitForms() {
 void EmitFlags::AddTo(Flags& flags) {
   flags.Choice("--emit", EmitForms(), &form_,
                "The result's form. From llvm on, the pipeline has to end in the LLVM dialect");
+  flags.Switch("--lower", &lowers_,
+               "Add the passes that the pipeline lacks to reach the LLVM dialect");
   flags.Text("--target", "TRIPLE", &target_, "Such as aarch64-linux-gnu (default: the server's)");
   flags.Text("--cpu", "NAME", &cpu_,
              "Such as x86-64-v3, or native for this machine's (default: the target's baseline)");
@@ -39,6 +41,7 @@ void EmitFlags::AddTo(Flags& flags) {
 
 absl::Status EmitFlags::ApplyTo(v1::Job& job) const {
   job.set_emit(emit());
+  job.set_lower(lowers_);
   job.set_target(ValidUtf8(target_));
   job.set_cpu(ValidUtf8(cpu_));
   job.set_features(ValidUtf8(absl::StrJoin(features_, ",")));

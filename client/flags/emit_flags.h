@@ -13,7 +13,7 @@
 
 namespace mlird {
 
-// --emit, --target, --cpu, --features and -O.
+// --emit, --lower, --target, --cpu, --features and -O.
 class EmitFlags {
  public:
   void AddTo(Flags& flags);
@@ -25,6 +25,7 @@ class EmitFlags {
 
  private:
   std::string form_;
+  bool lowers_ = false;
   std::string target_;
   std::string cpu_;
   std::vector<std::string> features_;

@@ -111,6 +111,16 @@ std::string RenderSummary(const v1::WhyReport& report, const Painter& paint) {
 
 }  // namespace
 
+std::string RenderEdits(const google::protobuf::RepeatedPtrField<v1::PipelineEdit>& edits,
+                        const Painter& paint) {
+  std::string text;
+  for (const v1::PipelineEdit& edit : edits) {
+    absl::StrAppend(&text, paint(Color::kGreen, OneLine(EditPhrase(edit))), "\n  ",
+                    OneLine(edit.reason()), "\n");
+  }
+  return text;
+}
+
 std::string RenderWhyReport(const v1::WhyReport& report, const Painter& paint) {
   std::string text;
   for (const AlikeOps& ops : GroupAlike(report)) text += RenderAlike(ops, paint) + "\n";
@@ -122,6 +132,14 @@ std::string RenderWhyReport(const v1::WhyReport& report, const Painter& paint) {
   if (report.ops_of_omitted_kinds() > 0) {
     absl::StrAppend(&text, "The table has no room for the names of ",
                     CountOfOps(report.ops_of_omitted_kinds()), ".\n");
+  }
+  if (report.has_repair()) {
+    const v1::Repair& repair = report.repair();
+    absl::StrAppend(&text, "\n",
+                    paint(Color::kBold, "To reach LLVM IR, with " +
+                                            Counted(repair.edits_size(), "edit", "edits") + ":"),
+                    "\n", RenderEdits(repair.edits(), paint), "\n", OneLine(repair.pipeline()),
+                    "\n");
   }
   for (const std::string& caveat : report.caveats()) absl::StrAppend(&text, OneLine(caveat), "\n");
   return text;

@@ -11,6 +11,10 @@ namespace mlird {
 // Each op with its reasons, and then the summary by name. Safe for a terminal.
 std::string RenderWhyReport(const v1::WhyReport& report, const Painter& paint);
 
+// Each edit, and its reason on a line below.
+std::string RenderEdits(const google::protobuf::RepeatedPtrField<v1::PipelineEdit>& edits,
+                        const Painter& paint);
+
 }  // namespace mlird
 
 #endif  // MLIRD_CLIENT_RENDER_WHY_H_

@@ -54,6 +54,7 @@ std::string AttemptLine(const v1::MatchAttempt& attempt, const v1::UnconvertedOp
 std::string NeighborName(const v1::CastNeighbor& neighbor) {
   std::string name = absl::StrCat("'", neighbor.op_name(), "'");
   if (!neighbor.has_block_argument()) return name;
+  if (neighbor.block() > 0) name = absl::StrCat("block ^bb", neighbor.block(), " in ", name);
   return absl::StrCat("argument ", neighbor.block_argument(), " of ", name);
 }
 
@@ -109,6 +110,10 @@ std::string CauseSentence(const v1::UnconvertedOp& op) {
       return absl::StrCat("the debug info of ", name,
                           " has a self reference (isRecSelf) that no enclosing type with the same "
                           "recId binds");
+    case v1::UNCONVERTED_CAUSE_NOT_BUFFERIZED:
+      return absl::StrCat(
+          name, " works on tensors, and ", pass, " has no way to put it on buffers; ",
+          "an earlier pass has to turn it into ops that it knows, such as linalg's");
     default:
       return absl::StrCat("no pass tried a pattern on ", name,
                           ": none has one for it, or it is legal as it is");
@@ -152,8 +157,25 @@ std::string ShortReason(const v1::UnconvertedOp& op) {
       return "never lowered";
     case v1::UNCONVERTED_CAUSE_UNBOUND_DEBUG_REFERENCE:
       return "unbound self reference in its debug info";
+    case v1::UNCONVERTED_CAUSE_NOT_BUFFERIZED:
+      return "cannot be put on buffers";
     default:
       return "no pattern was tried";
+  }
+}
+
+std::string EditPhrase(const v1::PipelineEdit& edit) {
+  const std::string place = edit.after().empty() ? " at the start" : " after " + edit.after();
+  switch (edit.kind()) {
+    case v1::PIPELINE_EDIT_KIND_INSERT:
+      return absl::StrCat("add ", edit.pass(), place);
+    case v1::PIPELINE_EDIT_KIND_MOVE:
+      return absl::StrCat("move ", edit.pass(),
+                          edit.after().empty() ? " to the start" : " to" + place);
+    case v1::PIPELINE_EDIT_KIND_SET_OPTION:
+      return "set an option, as in " + edit.pass();
+    default:
+      return "correct the pipeline";
   }
 }
 

@@ -20,6 +20,9 @@ std::vector<std::string> DetailLines(const v1::UnconvertedOp& op);
 // The gist of both, for a table.
 std::string ShortReason(const v1::UnconvertedOp& op);
 
+// Such as "add convert-cf-to-llvm after convert-scf-to-cf", without the reason.
+std::string EditPhrase(const v1::PipelineEdit& edit);
+
 // Such as "1 op" and "2 ops".
 std::string CountOfOps(uint64_t count);
 

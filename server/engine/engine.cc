@@ -58,9 +58,11 @@ std::string EndingOf(const absl::StatusOr<JobRun>& run, const JobRunner& runner)
 
 }  // namespace
 
-Engine::Engine(const Settings& settings, Lifetime& lifetime, std::vector<Explainer> explainers)
+Engine::Engine(const Settings& settings, Lifetime& lifetime, Lowerer lowerer,
+               std::vector<Explainer> explainers)
     : settings_(settings),
       lifetime_(lifetime),
+      lowerer_(std::move(lowerer)),
       explainers_(std::move(explainers)),
       scheduler_{.limits = settings.limits,
                  .cores = settings.cores,
@@ -124,11 +126,14 @@ absl::StatusOr<JobRun> Engine::Admit(const v1::Job& job, const Call& call, const
 
 absl::StatusOr<JobRun> Engine::Work(const v1::Job& job, const Order& order,
                                     JobRunner& runner) const {
-  const auto run_in_full = [&](const v1::Job& given) -> absl::StatusOr<JobRun> {
+  const auto run_as_it_is = [&](const v1::Job& given) -> absl::StatusOr<JobRun> {
     MLIRD_ASSIGN_OR_RETURN(JobRun run, runner.Run(given, order.options));
     if (run.result.needs_input() || !PolicyOf(order.purpose).is_explained) return run;
     for (const Explainer& explain : explainers_) explain(runner, given, run);
     return run;
+  };
+  const auto run_in_full = [&](const v1::Job& given) {
+    return given.lower() ? lowerer_(runner, given, run_as_it_is) : run_as_it_is(given);
   };
   return order.work ? order.work(runner, run_in_full) : run_in_full(job);
 }

@@ -24,8 +24,12 @@ class Engine {
   // Looks at a run while its job still has its slot. It may add to the result, and run trials.
   using Explainer = std::function<void(JobRunner&, const v1::Job&, JobRun&)>;
 
+  // Runs a job that has `lower` set, by way of one that has not.
+  using Lowerer = std::function<absl::StatusOr<JobRun>(JobRunner&, const v1::Job&, RunInFull)>;
+
   // `explainers` are called in their order.
-  Engine(const Settings& settings, Lifetime& lifetime, std::vector<Explainer> explainers);
+  Engine(const Settings& settings, Lifetime& lifetime, Lowerer lowerer,
+         std::vector<Explainer> explainers);
   ~Engine();
 
   // Where the cache answers, only the run's `result` is set.
@@ -49,6 +53,7 @@ class Engine {
 
   const Settings& settings_;
   Lifetime& lifetime_;
+  const Lowerer lowerer_;
   const std::vector<Explainer> explainers_;
   Metrics metrics_;
   Scheduler scheduler_;

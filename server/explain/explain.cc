@@ -4,13 +4,17 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "lib/base/mlir_text.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/back_end.h"
 #include "lib/report/why_text.h"
 #include "lib/wire/fields.h"
 #include "mlird/internal/why.pb.h"
 #include "server/crashes/report/case.h"
-#include "server/explain/other_passes.h"
+#include "server/crashes/report/triage.h"
+#include "server/explain/lower.h"
+#include "server/explain/lower/guesses.h"
+#include "server/explain/lower/removers.h"
 
 namespace mlird {
 namespace {
@@ -23,6 +27,8 @@ constexpr uint32_t kMaxOps = 2000;
 constexpr size_t kMaxOpNameBytes = 500;
 constexpr int kMaxKindsInNotes = 20;
 constexpr size_t kMaxDetailsInNotes = 16;
+// For a repair, and again for single passes.
+constexpr absl::Duration kSearchBudget = absl::Seconds(20);
 
 RunOptions WithProbe(const WhyOptions& options) {
   RunOptions run;
@@ -34,7 +40,6 @@ WhyOptions OptionsOf(const v1::WhyRequest& request) {
   WhyOptions options;
   options.set_op_name(request.op_name());
   options.set_max_ops(request.max_ops() == 0 ? kDefaultOps : request.max_ops());
-  options.set_want_module(!request.skip_other_passes());
   return options;
 }
 
@@ -43,10 +48,9 @@ bool TranslatesToLlvm(const v1::Job& job) {
   return CommandLineOf(job, job.working_directory()).Has("mlir-to-llvmir");
 }
 
-// Runs the job's pipeline, and no translation. The input of mlir-translate goes to mlir-opt, which
+// The job's pipeline, and no translation. The input of mlir-translate goes to mlir-opt, which
 // can parse the dialects that should have been lowered, and has the passes that do so.
-absl::StatusOr<JobRun> RunAgain(JobRunner& runner, const v1::Job& job, const JobRun& first,
-                                const WhyOptions& options) {
+absl::StatusOr<Case> PipelineCase(JobRunner& runner, const v1::Job& job, const JobRun& first) {
   MLIRD_ASSIGN_OR_RETURN(Case again, MakeCase(runner, job, first));
   if (again.tool == Tool::kTranslate) {
     again.tool = Tool::kOpt;
@@ -55,6 +59,12 @@ absl::StatusOr<JobRun> RunAgain(JobRunner& runner, const v1::Job& job, const Job
     again.flags.emplace_back("--allow-unregistered-dialect");
   }
   CopyBackEnd({}, again.settings);
+  return again;
+}
+
+absl::StatusOr<JobRun> RunAgain(JobRunner& runner, const v1::Job& job, const JobRun& first,
+                                const WhyOptions& options) {
+  MLIRD_ASSIGN_OR_RETURN(Case again, PipelineCase(runner, job, first));
   // A job that failed early says little about how long the rest would take.
   const absl::Duration patience =
       absl::Seconds(options.reach() == WhyOptions::REACH_WHOLE_PIPELINE ? 60 : 10) +
@@ -68,16 +78,19 @@ bool IsError(const v1::Diagnostic& diagnostic) {
 }
 
 bool IsFailureToLegalize(const v1::Diagnostic& diagnostic) {
-  return IsError(diagnostic) && absl::StartsWith(diagnostic.message(), "failed to legalize ");
+  return IsError(diagnostic) && (IsLegalizationFailure(diagnostic.message()) ||
+                                 IsBufferizationFailure(diagnostic.message()));
 }
 
 bool IsAbout(const v1::Diagnostic& error, const v1::UnconvertedOp& op) {
   const v1::Location& a = error.location();
   const v1::Location& b = op.location();
   if (!op.fails_pass() || a.line() != b.line() || a.column() != b.column()) return false;
+  if (op.cause() == v1::UNCONVERTED_CAUSE_NOT_BUFFERIZED)
+    return IsBufferizationFailure(error.message());
   return absl::StrContains(error.message(), absl::StrCat("'", op.name(), "'")) ||
          (op.cause() == v1::UNCONVERTED_CAUSE_LEFTOVER_CAST &&
-          absl::StrContains(error.message(), "materialization"));
+          IsAboutMaterialization(error.message()));
 }
 
 v1::Diagnostic& AddNote(v1::Diagnostic& error, const v1::UnconvertedOp& op, std::string message) {
@@ -190,16 +203,41 @@ absl::StatusOr<RunOptions> OptionsToAskWhy(const v1::WhyRequest& request) {
   return options;
 }
 
+// A repair, if the pipeline may be headed for LLVM IR. Failing that, single passes.
+void AddRemedies(JobRunner& runner, const v1::Job& job, bool may_repair, v1::WhyReport& report) {
+  if (may_repair && OtherEndIn(UpstreamRules(), WordsOf(job.pipeline())).empty()) {
+    absl::StatusOr<Lowering> lowering = FindLowering(
+        runner, job,
+        {.freedom = LowerOptions::Freedom::kRepair, .budget = kSearchBudget, .confirms = true});
+    if (lowering.ok() && !lowering->response.edits().empty()) {
+      v1::LowerResponse& found = lowering->response;
+      report.mutable_repair()->set_pipeline(found.pipeline());
+      report.mutable_repair()->mutable_edits()->Swap(found.mutable_edits());
+      report.mutable_caveats()->MergeFrom(found.caveats());
+      for (v1::UnconvertedKind& kind : *report.mutable_kinds()) {
+        const bool is_on_tensors = kind.cause() == v1::UNCONVERTED_CAUSE_NOT_BUFFERIZED;
+        const auto& removers = is_on_tensors ? lowering->tensor_removers : lowering->removers;
+        const auto remover = removers.find(kind.name());
+        if (remover != removers.end()) *kind.add_removed_by() = remover->second;
+      }
+      return;
+    }
+    if (lowering.ok() && lowering->response.out_of_time()) {
+      report.add_caveats(
+          "The search for a repair ran out of time; `mlird lower --budget` has more.");
+    }
+  }
+  if (!report.kinds().empty()) FindRemovers(runner, job, kSearchBudget, report);
+}
+
 v1::WhyReport MakeWhyReport(JobRunner& runner, const v1::WhyRequest& request, const JobRun& run) {
   WhyFindings findings = LastReported<WhyFindings>(run).value_or(WhyFindings());
-  std::optional<internal::WhyModule> module = LastReported<internal::WhyModule>(run);
   v1::WhyReport& report = *findings.mutable_report();
   WhyOptions options = OptionsOf(request);
   const v1::Outcome outcome = run.result.outcome();
 
   if (outcome == v1::OUTCOME_FAILED && findings.blocked()) {
     options.set_reach(WhyOptions::REACH_WHOLE_PIPELINE);
-    options.set_want_module(false);
     const absl::StatusOr<JobRun> again = RunAgain(runner, request.job(), run, options);
     const auto more = again.ok() ? LastReported<WhyFindings>(*again) : std::nullopt;
     if (more && more->blocked() && !more->report().ops().empty()) report = more->report();
@@ -214,12 +252,16 @@ v1::WhyReport MakeWhyReport(JobRunner& runner, const v1::WhyRequest& request, co
     const absl::StatusOr<JobRun> again = RunAgain(runner, request.job(), run, options);
     if (const auto more = again.ok() ? LastReported<WhyFindings>(*again) : std::nullopt) {
       report = more->report();
-      module = LastReported<internal::WhyModule>(*again);
     }
   }
 
   PutCulpritFirst(run.result, report);
-  if (module) TryOtherPasses(runner, request.job(), run, *std::move(module), report);
+  const bool has_failed = outcome == v1::OUTCOME_FAILED;
+  if (!request.skip_other_passes() && (has_failed || !report.kinds().empty())) {
+    if (absl::StatusOr<Case> again = PipelineCase(runner, request.job(), run); again.ok()) {
+      AddRemedies(runner, ToPipelineJob(*std::move(again)), request.op_name().empty(), report);
+    }
+  }
   return std::move(report);
 }
 
@@ -238,6 +280,19 @@ absl::Status Why(Engine& engine, const Call& call, const v1::WhyRequest& request
                          engine.Run(request.job(), call, {Purpose::kInspect, options, work}));
   *response.mutable_result() = std::move(run.result);
   return absl::OkStatus();
+}
+
+absl::StatusOr<v1::WhyResponse> FindObstacles(JobRunner& runner, v1::Job job) {
+  v1::WhyRequest request;
+  *request.mutable_job() = std::move(job);
+  request.set_skip_other_passes(true);
+  MLIRD_ASSIGN_OR_RETURN(const RunOptions options, OptionsToAskWhy(request));
+  MLIRD_ASSIGN_OR_RETURN(JobRun run, runner.Run(request.job(), options));
+  Examine(runner, request.job(), run);
+  v1::WhyResponse response;
+  *response.mutable_report() = MakeWhyReport(runner, request, run);
+  *response.mutable_result() = std::move(run.result);
+  return response;
 }
 
 void AddReasonsAsNotes(JobRunner& runner, const v1::Job& job, JobRun& run) {

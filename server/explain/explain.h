@@ -13,8 +13,11 @@ namespace mlird {
 absl::Status Why(Engine& engine, const Call& call, const v1::WhyRequest& request,
                  v1::WhyResponse& response);
 
-// If `run` failed to legalize an op or to translate to LLVM IR, runs `job` once more to learn why,
-// and adds that as notes to its errors. Any other job costs next to nothing.
+// The same within a job that has its slot. It looks for no repair.
+absl::StatusOr<v1::WhyResponse> FindObstacles(JobRunner& runner, v1::Job job);
+
+// If `run` failed to legalize or bufferize an op, or to translate to LLVM IR, runs `job` once more
+// to learn why, and adds that as notes to its errors. Any other job costs next to nothing.
 void AddReasonsAsNotes(JobRunner& runner, const v1::Job& job, JobRun& run);
 
 }  // namespace mlird

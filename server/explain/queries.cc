@@ -26,6 +26,7 @@ absl::Status CheckPipeline(Engine& engine, const Call& call, v1::Job job,
     return absl::InvalidArgumentError("a job to be checked has a pipeline, not a command");
   }
   job.clear_streams();
+  job.clear_lower();
   CopyBackEnd({}, job);
   // No pass runs, so the diagnostics that the input expects would not come.
   auto& flags = *job.mutable_flags();

@@ -2,12 +2,13 @@
 
 #include "server/crashes/report/triage.h"
 #include "server/explain/explain.h"
+#include "server/explain/lower.h"
 
 namespace mlird {
 
 Backend::Backend(const Settings& settings, Lifetime& lifetime)
     : engine(
-          settings, lifetime,
+          settings, lifetime, RunLowered,
           // All that looks at a job that has run, in this order.
           {
               Examine,

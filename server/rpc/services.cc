@@ -3,6 +3,7 @@
 #include "lib/base/status_macros.h"
 #include "mlird/v1/compile_service.grpc.pb.h"
 #include "mlird/v1/crash_store_service.grpc.pb.h"
+#include "mlird/v1/lower_service.grpc.pb.h"
 #include "mlird/v1/pipeline_service.grpc.pb.h"
 #include "mlird/v1/reduce_service.grpc.pb.h"
 #include "mlird/v1/server_service.grpc.pb.h"
@@ -13,6 +14,7 @@
 #include "server/crashes/replay.h"
 #include "server/engine/status.h"
 #include "server/explain/explain.h"
+#include "server/explain/lower.h"
 #include "server/explain/queries.h"
 #include "server/explain/trace.h"
 #include "server/rpc/outbox.h"
@@ -60,6 +62,8 @@ void Post(Outbox& outbox, grpc::ServerWriter<Part>& writer, Part part) {
     if (part.has_ir()) options.set_no_compression();  // It is compressed already.
   } else if constexpr (std::is_same_v<Part, v1::ReduceResponse>) {
     is_progress = !part.has_result() && part.reduction().state() == v1::REDUCTION_STATE_UNFINISHED;
+  } else if constexpr (std::is_same_v<Part, v1::LowerResponse>) {
+    is_progress = part.pipeline().empty() && part.furthest_pipeline().empty();
   }
   // A write fails only once the call is cancelled.
   outbox.Post([&writer, options, part = std::move(part)] { writer.Write(part, options); },
@@ -98,6 +102,11 @@ struct CrashStoreService final : Adapter<v1::CrashStoreService> {
   MLIRD_RPC(RemoveCrashes,
             Put(store.Remove(call.caller, {request.ids().begin(), request.ids().end()}),
                 response.mutable_ids()))
+};
+
+struct LowerService final : Adapter<v1::LowerService> {
+  using Adapter::Adapter;
+  MLIRD_STREAM(Lower, mlird::Lower(engine, call, request, send))
 };
 
 struct PipelineService final : Adapter<v1::PipelineService> {
@@ -149,8 +158,8 @@ Services MakeEach(Backend& backend, const Gate& gate) {
 }  // namespace
 
 Services MakeServices(Backend& backend, const Gate& gate) {
-  return MakeEach<CompileService, CrashStoreService, PipelineService, ReduceService, ServerService,
-                  ToolchainService, TraceService, WhyService>(backend, gate);
+  return MakeEach<CompileService, CrashStoreService, LowerService, PipelineService, ReduceService,
+                  ServerService, ToolchainService, TraceService, WhyService>(backend, gate);
 }
 
 }  // namespace mlird

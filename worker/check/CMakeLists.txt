@@ -1,1 +1,1 @@
-mlird_library(check DEPENDS mlird::mlir_abi deps::mlir_headers)
+mlird_library(check DEPENDS mlird::probes deps::mlir_headers)

@@ -2,6 +2,8 @@
 // printed and parsed again, and an error points into the user's own file. The driver, whose own
 // output is /dev/null, is left an empty module to print.
 
+#include "worker/driver/emit.h"
+
 #include "lib/wire/fields.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
@@ -21,10 +23,7 @@ class Emitter : public Intervention {
 
   llvm::LogicalResult AfterPipeline(mlir::Operation* op, llvm::LogicalResult result) override {
     if (result.failed()) return result;
-    AddTranslationsToLlvm(*op->getContext());
-    // Both are leaked, as the process is about to end.
-    auto& context = *new llvm::LLVMContext;
-    llvm::Module* module = mlir::translateModuleToLLVMIR(op, context).release();
+    llvm::Module* module = TranslateToLlvm(op);
     if (module == nullptr) return llvm::failure();
     for (mlir::Region& region : op->getRegions()) {
       for (mlir::Block& block : region) block.clear();
@@ -63,6 +62,11 @@ class Emitter : public Intervention {
 };
 
 }  // namespace
+
+llvm::Module* TranslateToLlvm(mlir::Operation* op) {
+  AddTranslationsToLlvm(*op->getContext());
+  return mlir::translateModuleToLLVMIR(op, *new llvm::LLVMContext).release();
+}
 
 std::unique_ptr<Intervention> CreateEmitter(Child& child) {
   if (child.request().emit() < v1::EMIT_LLVM || child.request().has_task()) return nullptr;

@@ -19,6 +19,7 @@ MLIRD_MAY_LACK ProbeFactory CreateRecorder, CreateReplayProbe, CreateTraceProbe,
 // In worker/driver.
 MLIRD_MAY_LACK InterventionFactory CreateVerifierCopies, CreateInputTidier,
     CreateDiagnosticsAsMessages, CreatePipelineGuard, CreateEmitter, CreateLargeJob;
+MLIRD_MAY_LACK ProbeFactory CreateTrialProbe;
 // In worker/check and worker/edit.
 MLIRD_MAY_LACK ProbeFactory CreateOpNameProbe;
 MLIRD_MAY_LACK Task ListPasses, ListDialects, EditModule;
@@ -53,6 +54,7 @@ void StartHooks(Child& child) {
   Add(CreateWhyProbe);
   Add(CreateOpNameProbe);
   Add(CreateFailedPassProbe);  // It hears of a failure before any that prints, and so verifies.
+  Add(CreateTrialProbe);
   Add(CreateEmitter);
   Add(CreateLargeJob);  // The emitter still has ops to erase.
 }

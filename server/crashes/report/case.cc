@@ -12,6 +12,7 @@
 #include "lib/job/back_end.h"
 #include "lib/job/named_paths.h"
 #include "lib/job/plugins.h"
+#include "lib/wire/fields.h"
 #include "mlird/internal/replay.pb.h"
 
 namespace mlird {
@@ -213,6 +214,16 @@ absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRu
   if (run.was_probed) MLIRD_RETURN_IF_ERROR(SpellPipeline(runner, failing));
   if (failing.pipeline == "any()" || failing.pipeline == "builtin.module()") failing.pipeline = "";
   return failing;
+}
+
+v1::Job ToPipelineJob(Case failing) {
+  v1::Job job = std::move(failing.settings);
+  job.set_input(std::move(failing.input));
+  job.set_input_name(ValidUtf8(failing.input_name));
+  job.set_pipeline(failing.pipeline.empty() ? "any()" : ValidUtf8(failing.pipeline));
+  for (const std::string& flag : failing.flags) job.add_flags(ValidUtf8(flag));
+  for (v1::File& file : failing.files) *job.add_files() = std::move(file);
+  return job;
 }
 
 v1::Job ToJob(const Case& failing) {

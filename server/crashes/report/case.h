@@ -43,6 +43,9 @@ absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRu
 // A sealed command job, which no cache answers.
 v1::Job ToJob(const Case& failing);
 
+// The same as a job with a pipeline, for mlir-opt.
+v1::Job ToPipelineJob(Case failing);
+
 // Neither verified nor described. Text gets its RUN line and, if there is a pipeline, the resource
 // that `mlir-opt --run-reproducer` reads. Bytecode stays as it is.
 v1::Reproducer ToReproducer(const Case& failing);

@@ -301,8 +301,8 @@ TEST_F(WhyTest, AFailedTranslationListsTheOpsThatWereNeverLowered) {
     command[1] = "why";
     const Finished why = server_.Command(command);
     EXPECT_EQ(why.status, 1);
-    EXPECT_THAT(why.output, AllOf(HasSubstr("removed by convert-math-to-l"),
-                                  HasSubstr("removed by convert-arith-to-llvm")));
+    EXPECT_THAT(why.output, AllOf(HasSubstr("removed by convert-to-llvm"),
+                                  HasSubstr("it lowers 'arith.addf' and 'math.sqrt'")));
   }
 }
 

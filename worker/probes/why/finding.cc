@@ -68,8 +68,10 @@ std::vector<v1::CastNeighbor> SourcesOf(mlir::Operation* cast) {
           sources.push_back(Neighbor(maker));
         }
       } else if (mlir::Operation* owner = operand.getParentBlock()->getParentOp()) {
-        sources.emplace_back(Neighbor(owner))
-            .set_block_argument(llvm::cast<mlir::BlockArgument>(operand).getArgNumber());
+        mlir::Block* const block = operand.getParentBlock();
+        v1::CastNeighbor& source = sources.emplace_back(Neighbor(owner));
+        source.set_block_argument(llvm::cast<mlir::BlockArgument>(operand).getArgNumber());
+        source.set_block(std::distance(block->getParent()->begin(), block->getIterator()));
       }
     }
   }

@@ -1,11 +1,8 @@
-// The probes behind `mlird why`: one reports the ops that did not convert, and one counts the ops
-// that another pass leaves.
+// The probe behind `mlird why`, which reports the ops that did not convert.
 
-#include "lib/base/units.h"
-#include "lib/wire/fields.h"
+#include "lib/base/mlir_text.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "mlir/Bytecode/BytecodeReader.h"
-#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
@@ -19,16 +16,9 @@ namespace {
 
 using internal::WhyOptions;
 
-constexpr size_t kMaxModuleBytes = 64 * kMiB;
-
-internal::WhyCensus TakeCensus(mlir::Operation* root) {
-  llvm::DenseMap<mlir::OperationName, uint64_t> counts;
-  root->walk([&](mlir::Operation* op) { ++counts[op->getName()]; });
-  internal::WhyCensus census;
-  for (const auto& [name, count] : counts) {
-    (*census.mutable_counts())[ValidUtf8(name.getStringRef())] = count;
-  }
-  return census;
+bool WorksOnTensors(mlir::Operation* op) {
+  return llvm::any_of(op->getOperandTypes(), llvm::IsaPred<mlir::TensorType>) ||
+         llvm::any_of(op->getResultTypes(), llvm::IsaPred<mlir::TensorType>);
 }
 
 // Causes come before their consequences.
@@ -74,6 +64,7 @@ class WhyProbe : public Probe {
     root_ = op;
     reported_blockers_ = 0;
     failed_pass_.clear();
+    not_bufferized_.reset();
   }
 
   void PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* /*op*/, bool outermost,
@@ -87,9 +78,13 @@ class WhyProbe : public Probe {
     finished_.set_blocked(finished_.blocked() || blocked);
     finished_.set_pipeline_failed(finished_.pipeline_failed() || result.failed());
     Add(findings, finished_);
-    if (options_.want_module() && !module_sent_ && !findings.empty()) SendModule();
     log_.Clear();
     if (!findings.empty()) SendInterim(finished_);
+  }
+
+  void Diagnosed(const mlir::Diagnostic& diagnostic, v1::Diagnostic& structured) override {
+    if (!not_bufferized_ && IsBufferizationFailure(structured.message()))
+      not_bufferized_ = diagnostic.getLocation();
   }
 
   void DriverReturned(int /*exit_code*/) override { child_.ReportExtension(finished_); }
@@ -159,6 +154,8 @@ class WhyProbe : public Probe {
       AddOpsAskedFor(findings);
     } else if (succeeded) {
       AddOpsLeftBehind(findings);
+    } else if (not_bufferized_) {
+      AddOpsNotBufferized(findings);
     } else if (log_.HasVisitsOf(failed_pass_)) {
       AddOpsOfFailedPass(findings);
     }
@@ -215,18 +212,31 @@ class WhyProbe : public Probe {
     });
   }
 
-  void SendModule() {
-    module_sent_ = true;
-    internal::WhyModule module;
-    *module.mutable_census() = TakeCensus(root_);
-    mlir::BytecodeWriterConfig config;
-    config.setElideResourceDataFlag();
-    llvm::raw_string_ostream stream(*module.mutable_bytecode());
-    if (mlir::writeBytecodeToFile(root_, stream, config).failed() ||
-        module.bytecode().size() > kMaxModuleBytes) {
-      module.clear_bytecode();
-    }
-    child_.ReportExtension(module);
+  // Bufferization stops at the first function that it cannot finish, and names one op of it. What
+  // else it has left there would be next, and so would such ops in other functions.
+  void AddOpsNotBufferized(std::vector<Finding>& findings) {
+    const auto is_left = [](mlir::Operation* op) {
+      const llvm::StringRef dialect = op->getName().getDialectNamespace();
+      return WorksOnTensors(op) && dialect != "bufferization" && dialect != "func";
+    };
+    llvm::DenseSet<mlir::Operation*> functions;
+    llvm::DenseSet<mlir::OperationName> names;
+    ForEachOp([&](mlir::Operation* op) {
+      if (op->getLoc() != *not_bufferized_ || !is_left(op)) return;
+      names.insert(op->getName());
+      mlir::Operation* function = op->getParentWithTrait<mlir::OpTrait::IsIsolatedFromAbove>();
+      if (function == nullptr || !functions.insert(function).second) return;
+      function->walk([&](mlir::Operation* other) {
+        if (is_left(other) && !other->use_empty()) names.insert(other->getName());
+      });
+    });
+    ForEachOp([&](mlir::Operation* op) {
+      if (!names.contains(op->getName()) || !is_left(op)) return;
+      Finding& finding =
+          findings.emplace_back(Finding::Of(op, {}, v1::UNCONVERTED_CAUSE_NOT_BUFFERIZED));
+      finding.pass_name = failed_pass_;
+      finding.fails_pass = true;
+    });
   }
 
   Child& child_;
@@ -237,36 +247,20 @@ class WhyProbe : public Probe {
 
   // Of the parts of the input whose pipeline is over.
   internal::WhyFindings finished_;
-  bool module_sent_ = false;
   int interim_reports_ = 0;
 
   // Of the part at work. Other threads touch only `failed_pass_`, and only under the mutex.
   mlir::Operation* root_ = nullptr;
   size_t reported_blockers_ = 0;
+  std::optional<mlir::Location> not_bufferized_;
   std::mutex mutex_;
   std::string failed_pass_;
-};
-
-class CensusProbe : public Probe {
- public:
-  explicit CensusProbe(Child& child) : child_(child) {}
-
-  void PipelineFinished(mlir::PassManager& /*manager*/, mlir::Operation* op, bool outermost,
-                        llvm::LogicalResult result) override {
-    if (!outermost || result.failed()) return;
-    child_.ReportExtension(TakeCensus(op));
-    child_.Finish(0);  // Nobody wants the module printed.
-  }
-
- private:
-  Child& child_;
 };
 
 }  // namespace
 
 std::unique_ptr<Probe> CreateWhyProbe(Child& child) {
   for (const google::protobuf::Any& wanted : child.request().probes()) {
-    if (wanted.Is<internal::WhyCensus>()) return std::make_unique<CensusProbe>(child);
     if (WhyOptions options; wanted.UnpackTo(&options)) {
       return std::make_unique<WhyProbe>(child, std::move(options));
     }
