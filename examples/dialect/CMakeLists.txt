@@ -19,6 +19,12 @@ add_executable(my-opt my_opt.cpp)
 target_link_libraries(my-opt PRIVATE
   calc MLIRArithDialect MLIRFuncDialect MLIROptLib MLIRTransforms)
 
+option(CALC_WITH_LLVM "Give my-opt the passes that lead to the LLVM dialect" ON)
+if(CALC_WITH_LLVM)
+  target_compile_definitions(my-opt PRIVATE CALC_WITH_LLVM)
+  target_link_libraries(my-opt PRIVATE MLIRArithToLLVM MLIRFuncToLLVM)
+endif()
+
 # All that mlird asks of a project.
 find_package(mlird REQUIRED COMPONENTS worker)
 target_link_libraries(my-opt PRIVATE mlird::worker)

@@ -91,6 +91,12 @@ TEST_P(ExampleTest, ItsFailedConversionIsExplained) {
   EXPECT_THAT(Mlird({"why", Example("negative.mlir"), "-p", kLowerCalc}), Prints(1, reason));
 }
 
+TEST_P(ExampleTest, ItsLoweringIsFoundWithNoRuleForIt) {
+  EXPECT_THAT(Mlird({"lower", Example("powers.mlir")}),
+              Prints(0, "builtin.module(convert-calc-to-arith,convert-"));
+  EXPECT_THAT(Mlird({"lower", Example("negative.mlir")}), Complains(1, "a negative exponent"));
+}
+
 TEST_P(ExampleTest, ItsPassIsTracedAndBlamed) {
   EXPECT_THAT(Mlird({"trace", Example("powers.mlir"), "-p", kLowerCalc, "--diff"}),
               AllOf(Prints(0, "\n-    %1 = calc.square"), Prints(0, "+4 arith.muli")));

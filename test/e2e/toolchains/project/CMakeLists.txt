@@ -35,6 +35,7 @@ add_library(twin_plugin MODULE twin_plugin.cpp)
 
 # The programs get libMLIR.so only through a library that keeps it private.
 add_library(compiler STATIC ${EXAMPLE}/my_opt.cpp)
+target_compile_definitions(compiler PRIVATE CALC_WITH_LLVM)
 target_link_libraries(compiler PRIVATE calc MLIR LLVM)
 foreach(program shared-opt plain-opt)
   add_executable(${program} register_stamp.cpp)
