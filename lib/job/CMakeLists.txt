@@ -1,1 +1,1 @@
-mlird_library(job DEPENDS mlird::wire)
+mlird_library(job DEPENDS mlird::pipeline mlird::wire)

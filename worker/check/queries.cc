@@ -106,7 +106,7 @@ std::optional<int> ListDialects(Child& child, mlir::DialectRegistry* registry) {
     response.add_dialects()->set_name(request.name());
     check::DescribeOps(*registry, *response.mutable_dialects(0));
   } else {
-    for (const std::string& name : check::Suggest(request.name(), names).names)
+    for (const std::string& name : Suggest(request.name(), names).names)
       response.add_suggestions(name);
   }
   child.ReportExtension(response);

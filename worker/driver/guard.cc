@@ -1,5 +1,6 @@
 #include "worker/driver/guard.h"
 
+#include "lib/job/pipeline_problems.h"
 #include "lib/wire/fields.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlird/internal/pipeline.pb.h"
@@ -16,8 +17,6 @@
 namespace mlird::check {
 namespace {
 
-constexpr size_t kMaxSourceLineBytes = 64 << 10;
-
 bool HasImplicitModule(const std::vector<std::string>& words) {
   bool is_implicit = true;
   for (const llvm::StringRef word : words) {
@@ -26,24 +25,6 @@ bool HasImplicitModule(const std::vector<std::string>& words) {
     is_implicit = value == "0" || value.equals_insensitive("false");
   }
   return is_implicit;
-}
-
-v1::Diagnostic ToDiagnostic(const PipelineProblem& problem, llvm::StringRef text) {
-  constexpr v1::Severity kSeverities[] = {v1::SEVERITY_NOTE, v1::SEVERITY_WARNING,
-                                          v1::SEVERITY_ERROR};
-  const llvm::StringRef before = text.take_front(problem.offset);
-  const size_t line_start = before.rfind('\n') + 1;
-  const llvm::StringRef line = text.slice(line_start, text.find('\n', line_start)).rtrim('\r');
-
-  v1::Diagnostic diagnostic;
-  diagnostic.set_severity(kSeverities[static_cast<int>(problem.level)]);
-  diagnostic.set_message(ValidUtf8(problem.message));
-  diagnostic.mutable_location()->set_file("<pipeline>");
-  diagnostic.mutable_location()->set_line(before.count('\n') + 1);
-  diagnostic.mutable_location()->set_column(before.size() - line_start + 1);
-  if (!line.empty() && line.size() <= kMaxSourceLineBytes)
-    diagnostic.set_source_line(ValidUtf8(line));
-  return diagnostic;
 }
 
 // What a compile and `mlird check` have in common: the plan, and the telling of its problems.
@@ -108,15 +89,7 @@ class Guard : public Intervention {
       std::erase_if(problems,
                     [](const PipelineProblem& p) { return p.level == Problems::Level::kNote; });
     }
-    for (const PipelineProblem& problem : problems) {
-      v1::Diagnostic diagnostic = ToDiagnostic(problem, text_);
-      if (const std::string corrected = &problem == &problems.back() ? Corrected() : "";
-          !corrected.empty()) {
-        v1::Diagnostic& note = *diagnostic.add_notes();
-        note.set_severity(v1::SEVERITY_NOTE);
-        note.set_message("corrected pipeline: " + corrected);
-        *note.mutable_location() = diagnostic.location();
-      }
+    for (v1::Diagnostic& diagnostic : ToDiagnostics(problems, text_, Corrected())) {
       ReportDiagnostic(child_, std::move(diagnostic));
     }
   }

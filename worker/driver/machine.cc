@@ -1,12 +1,12 @@
 #include "worker/driver/machine.h"
 
+#include "lib/pipeline/suggest.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/VersionTuple.h"
 #include "llvm/TargetParser/Host.h"
-#include "worker/check/suggest.h"
 #include "worker/mlir_abi/versions.h"
 
 namespace mlird {
@@ -56,7 +56,7 @@ llvm::Error CheckName(const char* kind, llvm::StringRef name, const Table& table
   }
   std::vector<std::string> names;
   for (const auto& row : table) names.emplace_back(row.Key);
-  std::string advice = check::Suggest(name, names).Clause();
+  std::string advice = Suggest(name, names).Clause();
   if (advice.empty()) advice = "; 'llc -mtriple=" + triple.str() + " -mcpu=help' lists them";
   return llvm::createStringError(triple.getArchName() + " has no " + kind + " '" + name + "'" +
                                  advice);
