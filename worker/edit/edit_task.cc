@@ -7,6 +7,7 @@
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/ParseUtilities.h"
 #include "worker/edit/edits.h"
+#include "worker/edit/foreign.h"
 #include "worker/runtime/child.h"
 
 namespace mlird {
@@ -59,6 +60,12 @@ Module Read(mlir::MLIRContext& context, const internal::IrForm& form) {
 
 void ReportEdits(Child& child, mlir::Operation* root, const internal::EditTask& task) {
   const internal::IrForm& form = task.form();
+  std::optional<ForeignProperties> foreign;
+  if (task.is_foreign()) foreign.emplace(root);
+  const auto print = [&](mlir::Operation* copy) {
+    if (foreign) foreign->Restore(copy);
+    return Print(copy, form);
+  };
   const Weight old_weight = Weigh(root, form);
   internal::EditSurvey survey = SurveySites(root, task);
   survey.set_ops(old_weight.ops);
@@ -76,9 +83,9 @@ void ReportEdits(Child& child, mlir::Operation* root, const internal::EditTask& 
     const Weight weight = Weigh(*copy, form);
     edited.set_ops(weight.ops);
     if (weight <= old_weight && (form.unverified() || mlir::verify(*copy).succeeded())) {
-      edited.set_text(Print(*copy, form));
+      edited.set_text(print(*copy));
       if (weight == old_weight && task.kind() != internal::EDIT_KIND_REPRINT) {
-        if (!old_bytes) old_bytes = Print(root, form).size();
+        if (!old_bytes) old_bytes = print(*Module(root->clone())).size();
         if (edited.text().size() >= *old_bytes) edited.clear_text();
       }
     }
@@ -93,7 +100,8 @@ std::optional<int> EditModule(Child& child, mlir::DialectRegistry* registry) {
   internal::EditTask task;
   if (registry == nullptr || !child.request().task().UnpackTo(&task)) return std::nullopt;
   // Both are leaked, as the process is about to end.
-  auto& context = *new mlir::MLIRContext(*registry, mlir::MLIRContext::Threading::DISABLED);
+  auto& context = *new mlir::MLIRContext(mlir::MLIRContext::Threading::DISABLED);
+  if (!task.is_foreign()) context.appendDialectRegistry(*registry);
   context.allowUnregisteredDialects();
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler([](mlir::Diagnostic&) {});

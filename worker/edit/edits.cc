@@ -4,6 +4,7 @@
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "worker/edit/foreign.h"
 #include "worker/edit/surgeon.h"
 
 namespace mlird {
@@ -41,7 +42,7 @@ class SiteFinder {
   }
 
   void AddSitesOf(Operation* op, uint32_t level) {
-    const bool removable = op != root_ && !op->hasTrait<mlir::OpTrait::IsTerminator>();
+    const bool removable = op != root_ && !IsTerminator(op);
     switch (task_.kind()) {
       case internal::EDIT_KIND_ERASE_OPS:
       case internal::EDIT_KIND_ERASE_USERS:
@@ -49,7 +50,7 @@ class SiteFinder {
         break;
       case internal::EDIT_KIND_UNWRAP_REGIONS:
         // A body outside its function would be smaller, and no example of anything.
-        if (!removable || llvm::isa<mlir::FunctionOpInterface>(op)) break;
+        if (!removable || llvm::isa<mlir::FunctionOpInterface>(op) || IsForeignFunction(op)) break;
         for (unsigned i = 0; i < op->getNumRegions(); ++i) {
           Add(op, [=](Surgeon& s) { s.Unwrap(op, i); });
         }

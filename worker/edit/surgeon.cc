@@ -7,6 +7,7 @@
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "worker/edit/foreign.h"
 
 namespace mlird {
 namespace {
@@ -17,8 +18,7 @@ using mlir::Operation;
 using mlir::Value;
 
 Operation* TerminatorOf(Block& block) {
-  return block.empty() || !block.back().hasTrait<mlir::OpTrait::IsTerminator>() ? nullptr
-                                                                                : &block.back();
+  return block.empty() || !IsTerminator(&block.back()) ? nullptr : &block.back();
 }
 
 // The terminators that leave `region`.
@@ -38,8 +38,9 @@ FunctionOpInterface FunctionAround(Operation* op) {
 }
 
 // No interface makes a branch, so this goes by the names that dialects give theirs.
-std::optional<mlir::RegisteredOperationName> PlainBranchLike(Operation* branch) {
+std::optional<mlir::OperationName> PlainBranchLike(Operation* branch) {
   const std::string dialect = branch->getName().getDialectNamespace().str();
+  if (!branch->isRegistered()) return mlir::OperationName(dialect + ".br", branch->getContext());
   branch->getContext()->getOrLoadDialect("cf");
   for (const std::string& name : {dialect + ".br", dialect + ".Branch", std::string("cf.br")}) {
     if (auto found = mlir::RegisteredOperationName::lookup(name, branch->getContext())) {
@@ -109,6 +110,15 @@ Value Surgeon::StandIn(mlir::Type type, Operation* op) {
         function.insertArgument(index, type, {}, op->getLoc()).succeeded()) {
       return function.getArgument(index);
     }
+  }
+  Operation* holder = op->getParentOp();
+  while (holder != nullptr && !IsForeignFunction(holder)) holder = holder->getParentOp();
+  if (holder != nullptr) {
+    mlir::Region& body = holder->getRegion(0);
+    for (const Value argument : body.getArguments()) {
+      if (argument.getType() == type) return argument;
+    }
+    if (UsersOf(holder).empty()) return body.addArgument(type, op->getLoc());
   }
   mlir::OpBuilder builder(op);
   return mlir::UnrealizedConversionCastOp::create(builder, op->getLoc(), mlir::TypeRange(type),
@@ -189,7 +199,7 @@ void Surgeon::Empty(Operation* op, unsigned region) {
   for (Block& block : op->getRegion(region)) EmptyBlock(block);
   op->getRegion(region).getBlocks().clear();
   // A declaration cannot be public.
-  if (llvm::isa<FunctionOpInterface>(op)) {
+  if (llvm::isa<FunctionOpInterface>(op) || IsForeignFunction(op)) {
     mlir::SymbolTable::setSymbolVisibility(op, mlir::SymbolTable::Visibility::Private);
   }
 }
@@ -222,7 +232,7 @@ void Surgeon::CutBranch(Operation* branch, unsigned successor) {
     return;
   }
 
-  const std::optional<mlir::RegisteredOperationName> plain = PlainBranchLike(branch);
+  const std::optional<mlir::OperationName> plain = PlainBranchLike(branch);
   if (!plain) return;
   Block* target = branch->getSuccessor(successor);
   auto known = llvm::dyn_cast<mlir::BranchOpInterface>(branch);
