@@ -8,16 +8,18 @@ add_library(mlird-preload MODULE preload.cc)
 
 # Debian's archives of protobuf and abseil cannot go into a shared library, so the folders come as
 # bare objects, and those two as shared libraries.
-add_library(mlird-fork-server MODULE fork_server.cc input_seams.cc signal_seams.cc)
+add_library(mlird-fork-server MODULE fork_server.cc dump_seams.cc input_seams.cc outline.cc signal_seams.cc)
 mlird_use_headers(mlird-fork-server common)
 add_dependencies(mlird-fork-server mlird_runtime)
 add_library(mlird_fork_server_seams INTERFACE)
 mlird_wrap_seams(mlird_fork_server_seams)
 find_library(MLIRD_SHARED_PROTOBUF libprotobuf.so REQUIRED)
+find_library(MLIRD_SHARED_XXHASH libxxhash.so REQUIRED)
+find_library(MLIRD_SHARED_ZSTD libzstd.so REQUIRED)
 string(REGEX REPLACE "absl_base.*" "absl_*.so" pattern ${MLIRD_LIBRARY_absl})
 file(GLOB shared_absl ${pattern})
 target_link_libraries(mlird-fork-server PRIVATE mlird_fork_server_seams ${MLIRD_SHARED_PROTOBUF} ${shared_absl}
-  deps::seccomp)
+  ${MLIRD_SHARED_XXHASH} ${MLIRD_SHARED_ZSTD} deps::seccomp)
 target_include_directories(mlird-fork-server SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/proto)
 foreach(part mlird::runtime mlird::pipeline mlird::job mlird::wire mlird::base mlird::messages)
   target_link_libraries(mlird-fork-server PRIVATE $<TARGET_FILE:${part}>)

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/process.h"
+#include "worker/preload/dump_seams.h"
 #include "worker/preload/input_seams.h"
 #include "worker/preload/signal_seams.h"
 #include "worker/runtime/plain_pipeline.h"
@@ -46,12 +47,15 @@ char** MlirdAwaitJob(int* argc) {
   // LLVM keeps pointers into the command line.
   auto& words = *new std::vector(child->request().argv().begin(), child->request().argv().end());
   if (!SpellPipelineForStock(*child, words)) child->Finish(EXIT_FAILURE);
+  ListenForDumps(*child, words);
   *argc = static_cast<int>(words.size());
   return (new std::vector(CStrings(words)))->data();
 }
 
 void MlirdFinishJob(int exit_code) {
-  if (child != nullptr) child->Finish(exit_code);
+  if (child == nullptr) return;
+  FinishListening();
+  child->Finish(exit_code);
 }
 
 }  // namespace mlird
