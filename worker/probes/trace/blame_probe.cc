@@ -119,6 +119,8 @@ class BlameProbe : public PassTracker {
   }
 
   void RunStarting(PassFrame& run) override {
+    if (run.continues) return;
+    reported_output_ = 0;
     v1::BlameResponse response;
     response.set_input_count(CountIn(run.op));
     child_.ReportExtension(response);
@@ -126,7 +128,9 @@ class BlameProbe : public PassTracker {
 
   void RunFinished(PassFrame& run, bool /*succeeded*/) override {
     v1::BlameResponse response;
-    response.set_output_count(CountIn(run.op));
+    // The server adds these up, so a later run on the module sends its difference, which may wrap.
+    const uint64_t count = CountIn(run.op);
+    response.set_output_count(count - std::exchange(reported_output_, count));
     child_.ReportExtension(response);
   }
 
@@ -153,6 +157,7 @@ class BlameProbe : public PassTracker {
 
   Child& child_;
   const std::string name_;
+  uint64_t reported_output_ = 0;
   std::mutex mutex_;
   // The pattern to blame when the conversion destroys the op.
   llvm::DenseMap<Operation*, std::string> converted_by_;

@@ -16,6 +16,7 @@ class ExportProbe : public PassTracker {
 
  private:
   void RunStarting(PassFrame& run) override {
+    if (run.position[0] > point_.part()) child_.Finish(0);
     run.op->getContext()->registerActionHandler(
         [this](llvm::function_ref<void()> perform, const mlir::tracing::Action& action) {
           if (!llvm::isa<mlir::PassExecutionAction>(action) || !Skips(*FrameOfThread())) perform();
@@ -35,11 +36,19 @@ class ExportProbe : public PassTracker {
       if (!is_faithful) flags.printGenericOpForm();
       v1::ExportStepResponse response;
       response.set_module(Print(run.op, flags.enableDebugInfo(point_.locations())));
-      const std::string rest = PipelineFrom(outline(), point_.pipeline_index());
+      uint32_t unnamed = 0;
+      const std::string rest = PipelineFrom(outline(), point_.pipeline_index(), unnamed);
+      if (unnamed > 0) {
+        response.mutable_module()->insert(
+            0, "// The pipeline lacks " + std::to_string(unnamed) +
+                   " of the compiler's passes, which cannot be named in one.\n");
+      }
       response.set_pipeline(
           ValidUtf8(rest.empty() ? run.op->getName().getStringRef().str() + "()" : rest));
       child_.ReportExtension(response);
     }
+    // The point may be in a later manager, whose module then takes the place of this one.
+    if (succeeded && point_.pipeline_index() >= passes()) return;
     // What the driver would go on to print or check is that of half a pipeline.
     child_.Finish(succeeded ? 0 : 1);
   }

@@ -129,7 +129,14 @@ PassFrame& PassTracker::Open(Operation* op, mlir::Pass* pass, mlir::PassManager*
   PassFrame* parent = FindParent(frame);
   if (parent == nullptr) {
     root_ = &frame;
-    frame.position = {parts_++};
+    frame.continues = same_module_.IsContinuedBy(op);
+    if (!frame.continues) {
+      ++parts_;
+      passes_ = last_epoch_ = 0;
+    }
+    frame.position = {parts_ - 1};
+    frame.pipeline_index = passes_;
+    frame.epoch_ = last_epoch_;
     outline_.clear();
   } else {
     frame.starter = parent->kind == Kind::kPass ? parent : parent->starter;
@@ -157,6 +164,7 @@ void PassTracker::Close(PassFrame& frame) {
   if (&frame == root_) {
     // Others are left only where stock's crash recovery jumped out of a pass.
     root_ = nullptr;
+    last_epoch_ = frame.epoch_;
     innermost_.clear();
   } else if (frame.outer_on_op_ != nullptr) {
     innermost_[frame.op] = frame.outer_on_op_;
@@ -206,7 +214,7 @@ void PassTracker::FindInPipeline(PassFrame& frame, PassFrame& parent) {
     std::string text;
     llvm::raw_string_ostream stream(text);
     root_->manager_->printAsTextualPipeline(stream);
-    root_->nests_ = outline_ = OutlinePipeline(text);
+    root_->nests_ = outline_ = OutlinePipeline(text, passes_);
   }
   auto nest = std::ranges::find(parent.nests_, frame.op->getName().getStringRef().str(),
                                 &OutlineItem::text);
@@ -215,8 +223,9 @@ void PassTracker::FindInPipeline(PassFrame& frame, PassFrame& parent) {
   if (nest == parent.nests_.end()) return;
 
   size_t& next = parent.progress_[frame.op].next_item;
+  uint32_t ignored = 0;
   const size_t count =
-      frame.kind == Kind::kPass ? 1 : OutlinePipeline(PassText(*frame.pass)).size();
+      frame.kind == Kind::kPass ? 1 : OutlinePipeline(PassText(*frame.pass), ignored).size();
   if (count == 0 || next + count > nest->items.size()) return;
   frame.nests_ = std::span(nest->items).subspan(next, count);
   frame.pipeline_index = frame.nests_.front().index;

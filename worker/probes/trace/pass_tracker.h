@@ -16,6 +16,7 @@
 
 #include "llvm/ADT/DenseMap.h"
 #include "worker/mlir_abi/hooks.h"
+#include "worker/probes/same_module.h"
 #include "worker/probes/trace/pipeline_outline.h"
 #include "worker/runtime/child.h"
 
@@ -42,6 +43,10 @@ class PassFrame {
   bool in_inner_manager = false;
   // Whether nothing has touched `op` since the last pass on this thread ended.
   bool follows_pass = false;
+  // For an outermost run: whether an earlier manager has run on its op, whose pipeline it
+  // continues.
+  bool continues = false;
+
   // For the tracker's subclass.
   std::any notes;
 
@@ -78,7 +83,7 @@ class PassTracker : public Probe, public OpObserver {
   void OpDestroying(mlir::Operation* op) override;
 
  protected:
-  // Around the job's pipeline, for each part of the input.
+  // Around each outermost run: one for each part of the input, and any that continue it.
   virtual void RunStarting(PassFrame& /*run*/) {}
   virtual void RunFinished(PassFrame& /*run*/, bool /*succeeded*/) {}
   // On the thread that runs the pass.
@@ -95,8 +100,10 @@ class PassTracker : public Probe, public OpObserver {
   // Counts a dump of `op` as --mlir-print-ir-tree-dir does, and returns its file's counters.
   std::vector<uint32_t> CountDump(mlir::Operation* op);
 
-  // The job's pipeline. Empty until its first pass starts.
+  // The running manager's pipeline. Empty until its first pass starts.
   const std::vector<OutlineItem>& outline() const { return outline_; }
+  // How many passes that has, with those that it continues.
+  uint32_t passes() const { return passes_; }
 
  private:
   class Instrumentation;
@@ -118,6 +125,10 @@ class PassTracker : public Probe, public OpObserver {
 
   std::mutex mutex_;
   uint32_t parts_ = 0;
+  SameModule same_module_;
+  // Where a run that continues the last one starts counting.
+  uint32_t passes_ = 0;
+  uint32_t last_epoch_ = 0;
   PassFrame* root_ = nullptr;
   std::vector<OutlineItem> outline_;
   llvm::DenseMap<PassFrame*, std::unique_ptr<PassFrame>> frames_;

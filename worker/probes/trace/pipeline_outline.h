@@ -20,11 +20,14 @@ struct OutlineItem {
   std::vector<OutlineItem> items;
 };
 
-// The items of a list such as "func.func(cse),symbol-dce".
-std::vector<OutlineItem> OutlinePipeline(std::string_view text);
+// The items of a list such as "func.func(cse),symbol-dce". It adds its passes to `passes`, from
+// which they are numbered.
+std::vector<OutlineItem> OutlinePipeline(std::string_view text, uint32_t& passes);
 
-// The text of `items` without the passes before `first_index`.
-std::string PipelineFrom(const std::vector<OutlineItem>& items, uint32_t first_index);
+// The text of `items` without the passes before `first_index`. It also lacks those that have no
+// name in pipelines, and adds them to `unnamed`.
+std::string PipelineFrom(const std::vector<OutlineItem>& items, uint32_t first_index,
+                         uint32_t& unnamed);
 
 }  // namespace mlird
 

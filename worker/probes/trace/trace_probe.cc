@@ -117,6 +117,7 @@ class TraceProbe : public PassTracker {
     if (options_.elide_constants()) flags_.elideLargeElementsAttrs().elideLargeResourceString();
     if (options_.locations()) flags_.enableDebugInfo();
     printed_.clear();
+    if (run.continues) return;
 
     v1::TraceStep step = NewStep(run, v1::STEP_STATE_INPUT);
     const OpSummary summary = SummaryOf(run.op);

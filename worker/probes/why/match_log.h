@@ -45,7 +45,7 @@ class MatchLog : public RewriteObserver {
   std::vector<Finding> Blockers();
   size_t CountBlockers();
 
-  // Call it before the context goes.
+  // Call it before the next module.
   void Clear();
 
  private:

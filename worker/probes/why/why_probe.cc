@@ -7,6 +7,7 @@
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlird/internal/why.pb.h"
+#include "worker/probes/same_module.h"
 #include "worker/probes/why/match_log.h"
 #include "worker/probes/why/translatable.h"
 #include "worker/runtime/child.h"
@@ -61,6 +62,13 @@ class WhyProbe : public Probe {
   void PipelineStarting(mlir::PassManager& /*manager*/, mlir::Operation* op,
                         bool outermost) override {
     if (!outermost) return;
+    if (same_module_.IsContinuedBy(op)) {
+      // What the last manager left over is no finding yet.
+      finished_ = earlier_parts_;
+    } else {
+      earlier_parts_ = finished_;
+      log_.Clear();
+    }
     root_ = op;
     reported_blockers_ = 0;
     failed_pass_.clear();
@@ -78,7 +86,6 @@ class WhyProbe : public Probe {
     finished_.set_blocked(finished_.blocked() || blocked);
     finished_.set_pipeline_failed(finished_.pipeline_failed() || result.failed());
     Add(findings, finished_);
-    log_.Clear();
     if (!findings.empty()) SendInterim(finished_);
   }
 
@@ -247,6 +254,9 @@ class WhyProbe : public Probe {
 
   // Of the parts of the input whose pipeline is over.
   internal::WhyFindings finished_;
+  // The same, without the latest part.
+  internal::WhyFindings earlier_parts_;
+  SameModule same_module_;
   int interim_reports_ = 0;
 
   // Of the part at work. Other threads touch only `failed_pass_`, and only under the mutex.
