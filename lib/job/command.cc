@@ -46,7 +46,8 @@ std::vector<std::string> StockArguments(const v1::Job& job) {
   return arguments;
 }
 
-CommandLine CommandLineOf(const v1::Job& job, const std::string& folder) {
+CommandLine CommandLineOf(const v1::Job& job, const std::string& folder,
+                          const TakesValue& takes_value) {
   const std::vector<std::string> words = StockArguments(job);
   const auto read = [&](const std::string& name) -> std::optional<std::string> {
     const auto sent = std::ranges::find(job.files(), name, &v1::File::name);
@@ -56,7 +57,7 @@ CommandLine CommandLineOf(const v1::Job& job, const std::string& folder) {
     if (!job.has_open() || folder.empty() || !is_regular_file(path, error)) return std::nullopt;
     return ReadFile(path, 16 * kMiB).value_or("");
   };
-  return ParseCommandLine({words.begin() + 1, words.end()}, read);
+  return ParseCommandLine({words.begin() + 1, words.end()}, read, takes_value);
 }
 
 // This goes by the words of a flag's name, so that it also knows a downstream compiler's flags.

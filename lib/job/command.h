@@ -36,7 +36,8 @@ inline constexpr char kPipelineFlag[] = "--pass-pipeline=";
 
 // Those arguments, with the response files that a sealed job was sent, or that an open job will
 // find in `folder`.
-CommandLine CommandLineOf(const v1::Job& job, const std::string& folder = "");
+CommandLine CommandLineOf(const v1::Job& job, const std::string& folder = "",
+                          const TakesValue& takes_value = nullptr);
 
 // Whether the job asks for timings or statistics, or has a response file that may.
 bool PrintsMeasurements(const v1::Job& job);

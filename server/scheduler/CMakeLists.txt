@@ -1,1 +1,1 @@
-mlird_library(scheduler DEPENDS mlird::job)
+mlird_library(scheduler DEPENDS mlird::job mlird::pipeline deps::re2)
