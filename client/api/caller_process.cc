@@ -7,8 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <memory>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -72,6 +74,12 @@ const std::string& ClientName() {
   static const auto& name =
       *new std::string(absl::StrCat(getpid(), "-", absl::GetCurrentTimeNanos()));
   return name;
+}
+
+std::string ToolchainField(const std::string& name_or_path) {
+  if (!absl::StrContains(name_or_path, '/')) return ValidUtf8(name_or_path);
+  std::error_code error;
+  return ValidUtf8(std::filesystem::absolute(name_or_path, error).lexically_normal().string());
 }
 
 }  // namespace mlird

@@ -1,6 +1,7 @@
 #ifndef MLIRD_CLIENT_API_CALLER_PROCESS_H_
 #define MLIRD_CLIENT_API_CALLER_PROCESS_H_
 
+#include <string>
 #include <vector>
 
 #include "mlird/v1/job.pb.h"
@@ -19,6 +20,9 @@ v1::Streams DescribeStandardStreams();
 
 // This process's, and no other's. See Call::client.
 const std::string& ClientName();
+
+// For a request's field `toolchain`. A program's path is made absolute, and a name stays as it is.
+std::string ToolchainField(const std::string& name_or_path);
 
 }  // namespace mlird
 

@@ -1,5 +1,6 @@
 #include "mlird/crashes.h"
 
+#include "client/api/caller_process.h"
 #include "client/api/connection.h"
 #include "client/api/farm_crashes.h"
 #include "lib/base/status_macros.h"
@@ -33,7 +34,7 @@ absl::StatusOr<v1::ReplayCrashesResponse> ReplayCrashes(Client& client,
   if (farm) return farm->Replay(ids, toolchain);
   v1::ReplayCrashesRequest request;
   for (const std::string& id : ids) request.add_ids(ValidUtf8(id));
-  request.set_toolchain(ValidUtf8(toolchain));
+  request.set_toolchain(ToolchainField(toolchain));
   return client.connection().Unary<Service>(&Service::Stub::ReplayCrashes, request);
 }
 

@@ -1,5 +1,6 @@
 #include "mlird/pipelines.h"
 
+#include "client/api/caller_process.h"
 #include "client/api/connection.h"
 #include "lib/wire/fields.h"
 #include "mlird/v1/pipeline_service.grpc.pb.h"
@@ -18,7 +19,7 @@ absl::StatusOr<v1::ListPassesResponse> ListPasses(Client& client, const std::str
                                                   const std::string& toolchain) {
   v1::ListPassesRequest request;
   request.set_word(ValidUtf8(word));
-  request.set_toolchain(ValidUtf8(toolchain));
+  request.set_toolchain(ToolchainField(toolchain));
   return client.connection().Unary<PipelineService>(&PipelineService::Stub::ListPasses, request);
 }
 
@@ -26,7 +27,7 @@ absl::StatusOr<v1::ListDialectsResponse> ListDialects(Client& client, const std:
                                                       const std::string& toolchain) {
   v1::ListDialectsRequest request;
   request.set_name(ValidUtf8(name));
-  request.set_toolchain(ValidUtf8(toolchain));
+  request.set_toolchain(ToolchainField(toolchain));
   return client.connection().Unary<PipelineService>(&PipelineService::Stub::ListDialects, request);
 }
 

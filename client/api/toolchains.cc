@@ -1,5 +1,6 @@
 #include "mlird/toolchains.h"
 
+#include "client/api/caller_process.h"
 #include "client/api/connection.h"
 #include "lib/wire/fields.h"
 #include "mlird/v1/toolchain_service.grpc.pb.h"
@@ -10,7 +11,7 @@ using v1::ToolchainService;
 
 absl::StatusOr<v1::ListToolchainsResponse> ListToolchains(Client& client, const std::string& name) {
   v1::ListToolchainsRequest request;
-  request.set_name(ValidUtf8(name));
+  request.set_name(ToolchainField(name));
   return client.connection().Unary<ToolchainService>(&ToolchainService::Stub::ListToolchains,
                                                      request);
 }

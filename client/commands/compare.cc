@@ -1,5 +1,6 @@
 #include "mlird/compare.h"
 
+#include "client/api/caller_process.h"
 #include "client/compare/render.h"
 #include "client/flags/emit_flags.h"
 #include "client/flags/job_flags.h"
@@ -35,7 +36,7 @@ class CompareCommand : public Command {
     MLIRD_RETURN_IF_ERROR(emit_flags_.ApplyTo(job));
     job.clear_called_as();
     for (const std::string& toolchain : toolchains_) {
-      job.set_toolchain(ValidUtf8(toolchain));
+      job.set_toolchain(ToolchainField(toolchain));
       MLIRD_RETURN_IF_ERROR(CompleteJob(job, invocation));
     }
     MLIRD_ASSIGN_OR_RETURN(

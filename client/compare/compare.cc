@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "client/api/caller_process.h"
 #include "client/compare/differences.h"
 #include "client/compare/parting.h"
 #include "lib/base/status_macros.h"
@@ -12,7 +13,7 @@ namespace {
 
 absl::StatusOr<v1::ComparedRun> RunOn(Client& client, v1::Job job, const std::string& toolchain) {
   v1::ComparedRun run;
-  run.set_toolchain(ValidUtf8(toolchain));
+  run.set_toolchain(ToolchainField(toolchain));
   job.set_toolchain(run.toolchain());
   MLIRD_ASSIGN_OR_RETURN(*run.mutable_result(), client.Compile(job));
   return run;

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
+
 #include "absl/strings/str_cat.h"
 #include "client/api/job_files.h"
 #include "client/render/exit_codes.h"
@@ -51,6 +53,12 @@ absl::StatusOr<bool> AskIfItReadsInput(const v1::Job& job, Client& client) {
   return result.needs_input() && result.missing_files().empty();
 }
 
+// Flang's front ends look for their intrinsic modules beside themselves, which a seal would hide.
+bool ReadsItsInstallation(const std::string& program) {
+  const std::string name = std::filesystem::path(program).filename();
+  return name.starts_with("flang") || name.starts_with("bbc");
+}
+
 }  // namespace
 
 void JobFlags::AddTo(Flags& flags) {
@@ -92,7 +100,8 @@ absl::StatusOr<v1::Job> JobFlags::FromCommand(const Invocation& invocation,
   }
   MLIRD_ASSIGN_OR_RETURN(v1::Job job, OrUsageError(MakeOpenCommandJob(command, invocation.folder)));
   const CommandLine line = CommandLineOf(job, job.working_directory());
-  bool open = !always_sealed && std::ranges::none_of(line.response_files, IsOwnDescriptor) &&
+  bool open = (!always_sealed || ReadsItsInstallation(command[0])) &&
+              std::ranges::none_of(line.response_files, IsOwnDescriptor) &&
               std::ranges::none_of(FindNamedPaths(line), IsOwnDescriptor, &NamedPath::path);
   if (open) {
     MLIRD_ASSIGN_OR_RETURN(open, invocation.client.AllowsOpenJobs());

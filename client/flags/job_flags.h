@@ -19,7 +19,7 @@ class JobFlags {
   void AddWithoutToolchainTo(Flags& flags);
 
   // Reads the job's files, and standard input if the job uses it. A stock command is open where
-  // the server allows that, unless `always_sealed`.
+  // the server allows that, unless `always_sealed` and the program can run sealed.
   absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation, bool always_sealed = false) const;
 
   // The same without CompleteJob(), for a command that goes on to SendUntilComplete().

@@ -1,6 +1,7 @@
 #include "client/flags/job_settings.h"
 
 #include "absl/strings/match.h"
+#include "client/api/caller_process.h"
 #include "client/api/job_files.h"
 #include "client/render/exit_codes.h"
 #include "lib/base/process.h"
@@ -12,7 +13,8 @@ namespace mlird {
 
 void JobSettings::AddTo(Flags& flags) {
   AddWithoutToolchainTo(flags);
-  flags.Text("--toolchain", "NAME", &toolchain_, "The compiler to use (default: MLIRD_TOOLCHAIN)");
+  flags.Text("--toolchain", "NAME", &toolchain_,
+             "The compiler to use, by its name or its path (default: MLIRD_TOOLCHAIN)");
 }
 
 void JobSettings::AddWithoutToolchainTo(Flags& flags) {
@@ -32,7 +34,7 @@ absl::Status JobSettings::ApplyTo(v1::Job& job, const std::string& folder) const
   if (timeout_ != absl::ZeroDuration()) *job.mutable_timeout() = ToProto(timeout_);
   job.set_memory_limit_bytes(memory_);
   job.set_no_cache(no_cache_);
-  job.set_toolchain(ValidUtf8(toolchain_.value_or(GetEnvironment("MLIRD_TOOLCHAIN"))));
+  job.set_toolchain(ToolchainField(toolchain_.value_or(GetEnvironment("MLIRD_TOOLCHAIN"))));
   // A command that names a toolchain means that one, whatever the variable says.
   if (!toolchain_ && !job.toolchain().empty() && !job.command().empty() &&
       (!ToolOfProgram(job.command(0)) ||

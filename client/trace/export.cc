@@ -70,7 +70,7 @@ absl::StatusOr<v1::ExportStepResponse> ExportNumberedStep(Client& client, const 
   request.mutable_point()->set_locations(locations);
   MLIRD_ASSIGN_OR_RETURN(v1::ExportStepResponse response, ExportStep(client, request));
   if (!response.module().empty())
-    response.mutable_module()->insert(0, RunLine(job, tree.result(), response.pipeline()));
+    response.mutable_module()->insert(0, RunLine(job, response.result(), response.pipeline()));
   return response;
 }
 

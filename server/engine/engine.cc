@@ -99,7 +99,7 @@ absl::StatusOr<JobRun> Engine::Admit(const v1::Job& job, const Call& call, const
   MLIRD_ASSIGN_OR_RETURN(
       ticket, queue().Receive(call, DescriptionOf(job), job.ByteSizeLong(), policy.priority));
 
-  Compiler compiler(opt, toolchains().translate(), [&] { return ticket->IsCancelled(); });
+  Compiler compiler(opt, toolchains(), [&] { return ticket->IsCancelled(); });
   JobRunner runner(scheduler_, *ticket, compiler);
   const auto run_in_turn = [&]() -> absl::StatusOr<JobRun> {
     // Before the job takes a slot, so that a toolchain that is slow to start holds up no other.

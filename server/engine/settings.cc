@@ -169,6 +169,7 @@ absl::Status CompleteToolchains(ToolchainFlags flags, Settings& settings) {
     if (!std::filesystem::equivalent(own, options.opt_worker, error)) options.shared_worker.clear();
   }
 
+  options.serves_paths = settings.owner_only;
   if (settings.owner_only && flags.file.empty() && flags.pairs.empty()) {
     settings.kept_toolchains_file = settings.state_folder + "/toolchains.json";
     if (access(settings.kept_toolchains_file.c_str(), F_OK) == 0) {

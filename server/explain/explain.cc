@@ -258,7 +258,10 @@ v1::WhyReport MakeWhyReport(JobRunner& runner, const v1::WhyRequest& request, co
   PutCulpritFirst(run.result, report);
   const bool has_failed = outcome == v1::OUTCOME_FAILED;
   if (!request.skip_other_passes() && (has_failed || !report.kinds().empty())) {
-    if (absl::StatusOr<Case> again = PipelineCase(runner, request.job(), run); again.ok()) {
+    absl::StatusOr<Case> again = PipelineCase(runner, request.job(), run);
+    // A compiler that is no *-opt has a pipeline to mend only where one of its passes has failed.
+    if (again.ok() &&
+        (run.was_opt_tool || !again->origin.empty() || TranslatesToLlvm(request.job()))) {
       AddRemedies(runner, ToPipelineJob(*std::move(again)), request.op_name().empty(), report);
     }
   }

@@ -4,6 +4,11 @@
 #include <tuple>
 
 #include "lib/base/status_macros.h"
+#include "lib/base/text.h"
+#include "lib/job/command.h"
+#include "lib/wire/fields.h"
+#include "server/crashes/report/case.h"
+#include "server/scheduler/programs.h"
 
 namespace mlird {
 namespace {
@@ -114,9 +119,22 @@ absl::Status ExportStep(Engine& engine, const Call& call, const v1::ExportStepRe
   const auto keep = [&](const Any& extension) {
     if (v1::ExportStepResponse sent; extension.UnpackTo(&sent)) response = std::move(sent);
   };
-  MLIRD_ASSIGN_OR_RETURN(
-      JobRun run,
-      engine.Run(request.job(), call, WithProbe(v1::CAPABILITY_TRACE, request.point(), keep)));
+  Order order = WithProbe(v1::CAPABILITY_TRACE, request.point(), keep);
+  order.work = [&](JobRunner& runner, RunInFull run_in_full) -> absl::StatusOr<JobRun> {
+    MLIRD_ASSIGN_OR_RETURN(JobRun run, run_in_full(request.job()));
+    if (run.was_opt_tool) return run;
+    const std::string opt = OptBeside(ProgramOf(runner, request.job()));
+    if (opt.empty()) {
+      return absl::FailedPreconditionError(
+          "only an *-opt can run the rest of a pipeline, and there is none beside this program; "
+          "put "
+          "a link to one there, or take the IR from --dir");
+    }
+    run.result.set_stock_command(ValidUtf8(ShellJoin({opt, kPipelineFlag + response.pipeline()})));
+    return run;
+  };
+  MLIRD_ASSIGN_OR_RETURN(JobRun run, engine.Run(request.job(), call, order));
+  run.result.clear_output();
   *response.mutable_result() = std::move(run.result);
   return absl::OkStatus();
 }

@@ -71,6 +71,7 @@ absl::StatusOr<JobRun> ChildRun::Run() {
     return absl::FailedPreconditionError("this server cannot seal jobs: " + error);
   }
   JobRun run = {.code = process.code(), .mlir_version = process.hello().mlir_version()};
+  run.was_opt_tool = process.is_opt_tool();
   run.exit.limits = LimitsOf(job, scheduler.limits);
   JobIo io(job, options, run);
   MLIRD_RETURN_IF_ERROR(io.Prepare(toolchain, process.is_as_is()));

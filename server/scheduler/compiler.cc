@@ -14,36 +14,63 @@ absl::string_view MajorVersion(const WorkerProcess& process) {
 
 }  // namespace
 
-absl::StatusOr<Supervisor::Process> Compiler::WorkerFor(Tool tool) {
-  if (tool == Tool::kOpt && pinned_ != nullptr && !pinned_->IsDead()) return pinned_;
-  return SupervisorOf(tool).Current(is_cancelled_);
+absl::StatusOr<Supervisor::Process> Compiler::WorkerOf(Supervisor& supervisor) {
+  if (&supervisor == main_.get() && pinned_ != nullptr && !pinned_->IsDead()) return pinned_;
+  return supervisor.Current(is_cancelled_);
+}
+
+absl::StatusOr<Supervisor*> Compiler::Translate() {
+  if (main_->is_default()) return &toolchains_.translate();
+  if (translate_beside_ != nullptr) return translate_beside_.get();
+  MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process own, WorkerOf(toolchains_.translate()));
+  MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process opt, WorkerOf(*main_));
+  // Of one release, mlird's own is the faster.
+  const bool is_same = opt->hello().mlir_version() == own->hello().mlir_version();
+  if (const std::string path = is_same ? "" : TranslateBeside(main_->program()); !path.empty()) {
+    translate_beside_ = toolchains_.Beside(toolchain(), path);
+    return translate_beside_.get();
+  }
+  if (MajorVersion(*opt) == MajorVersion(*own)) return &toolchains_.translate();
+  return absl::FailedPreconditionError(absl::StrCat(
+      "toolchain '", toolchain().name(), "' has no mlir-translate, and mlird's own is of MLIR ",
+      MajorVersion(*own), "; put an mlir-translate, or a link to one, beside ", main_->program(),
+      ", or use the toolchain 'default'"));
+}
+
+absl::StatusOr<Supervisor*> Compiler::SupervisorOf(const v1::Job& job) {
+  if (ToolOfJob(job) == Tool::kTranslate) return Translate();
+  if (main_->is_default() || job.streams().stock() || !job.called_as().empty()) return main_.get();
+  MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process process, WorkerOf(*main_));
+  const std::string opt = process->is_opt_tool() ? "" : OptBeside(main_->program());
+  const bool is_for_opt =
+      job.command().empty() || job.command(0) == opt || ToolOfProgram(job.command(0));
+  if (opt.empty() || !is_for_opt) return main_.get();
+  if (opt_beside_ == nullptr) opt_beside_ = toolchains_.Beside(toolchain(), opt);
+  return opt_beside_.get();
 }
 
 absl::StatusOr<Supervisor::Process> Compiler::WorkerFor(const v1::Job& job) {
-  MLIRD_ASSIGN_OR_RETURN(Supervisor::Process process, WorkerFor(ToolOfJob(job)));
-  if (ToolOfJob(job) == Tool::kOpt || opt_->is_default()) return process;
-  MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process opt, WorkerFor(Tool::kOpt));
-  if (MajorVersion(*opt) == MajorVersion(*process)) return process;
-  return absl::FailedPreconditionError(absl::StrCat(
-      "toolchain '", toolchain().name(), "' has no mlir-translate, and mlird's own is of MLIR ",
-      MajorVersion(*process), "; for that one, use the toolchain 'default'"));
+  MLIRD_ASSIGN_OR_RETURN(Supervisor* const supervisor, SupervisorOf(job));
+  return WorkerOf(*supervisor);
 }
 
 absl::Status Compiler::Require(v1::Capability capability) {
   if (capability == v1::CAPABILITY_UNSPECIFIED) return absl::OkStatus();
-  MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process process, WorkerFor(Tool::kOpt));
-  if (process->Has(capability)) return absl::OkStatus();
+  MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process process, WorkerOf(*main_));
+  if (main_->SupportFor(*process, capability) != Supervisor::Support::kNone)
+    return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat("toolchain '", toolchain().name(), "' cannot ",
                                                     CapabilityText(capability), ", because ",
                                                     process->hello().lack_reason()));
 }
 
 absl::StatusOr<Supervisor::Process> Compiler::Pin(const v1::Job& job, bool fresh) {
-  MLIRD_ASSIGN_OR_RETURN(Supervisor::Process process, WorkerFor(job));
-  if (ToolOfJob(job) == Tool::kOpt) pinned_ = process;
+  MLIRD_ASSIGN_OR_RETURN(Supervisor* const supervisor, SupervisorOf(job));
+  MLIRD_ASSIGN_OR_RETURN(Supervisor::Process process, WorkerOf(*supervisor));
+  if (supervisor == main_.get()) pinned_ = process;
   // After a rebuild, a new process would be another compiler.
   if (!fresh || process->code()->IsOutdated()) return process;
-  return SupervisorOf(ToolOfJob(job)).StartAnother(is_cancelled_);
+  return supervisor->StartAnother(is_cancelled_);
 }
 
 }  // namespace mlird

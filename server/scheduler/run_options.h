@@ -60,8 +60,10 @@ struct JobRun {
   // See ChildEvent.
   bool ignored_folder = false;
   bool ignored_file_names = false;
-  // If not, its flight record has stacks but no steps.
+  // If not, its flight record has stacks, and only the steps that the stand-in has put there.
   bool was_probed = true;
+  // If not, it does other work around its passes than to parse and print.
+  bool was_opt_tool = true;
   std::vector<google::protobuf::Any> extensions;
 };
 

@@ -7,7 +7,9 @@
 #include "lib/job/validate.h"
 #include "lib/wire/fields.h"
 #include "server/scheduler/child_run.h"
+#include "server/scheduler/front_end.h"
 #include "server/scheduler/process_usage.h"
+#include "server/scheduler/stand_in/stand_in.h"
 
 namespace mlird {
 namespace {
@@ -56,8 +58,11 @@ absl::StatusOr<JobRun> JobRunner::Run(const v1::Job& job, const RunOptions& opti
   MLIRD_RETURN_IF_ERROR(CheckToolchain(job, options));
   MLIRD_RETURN_IF_ERROR(ended_);
   const absl::Time start = absl::Now();
-  absl::StatusOr<JobRun> run = RunWithRetries(job, options, MayVerifyAside(job, options));
-  if (run.ok() && IsInDoubt(run->exit)) run = RunWithRetries(job, options, /*verify_aside=*/false);
+  const Supervisor* supervisor = compiler_.SupervisorOf(job).value_or(nullptr);
+  absl::StatusOr<JobRun> run =
+      supervisor != nullptr && IsForDriver(supervisor->program(), job)
+          ? RunFrontEnd(job, options, std::bind_front(&JobRunner::RunInBestWay, this))
+          : RunInBestWay(job, options);
   if (!run.ok()) return run;
   if (HasOutsideCause(run->exit)) ended_ = absl::AbortedError(run->result.crash().message());
   run->result.set_job_id(id());
@@ -66,22 +71,50 @@ absl::StatusOr<JobRun> JobRunner::Run(const v1::Job& job, const RunOptions& opti
   return run;
 }
 
+absl::StatusOr<JobRun> JobRunner::RunInBestWay(const v1::Job& job, const RunOptions& options) {
+  const Supervisor::Process process = compiler_.Pin(job, /*fresh=*/false).value_or(nullptr);
+  const v1::Capability wanted = CapabilityOf(options);
+  if (process != nullptr && StandsInFor(wanted) && !process->Has(wanted)) {
+    const auto run = [this](const v1::Job& made, const RunOptions& how) {
+      return RunWithRetries(made, how, how.probes.empty() ? Way::kUsual : Way::kAsItIs);
+    };
+    const auto run_own = [this](const v1::Job& made, const RunOptions& how) {
+      return RunWithRetries(made, how, Way::kOwnWorker);
+    };
+    BareTool tool(run, run_own, process->kept_catalog(), process->is_opt_tool());
+    return RunThroughFlags(tool, job, options);
+  }
+  if (!MayVerifyAside(job, options)) return RunWithRetries(job, options, Way::kUsual);
+  absl::StatusOr<JobRun> run = RunWithRetries(job, options, Way::kVerifyingAside);
+  if (run.ok() && IsInDoubt(run->exit)) return RunWithRetries(job, options, Way::kUsual);
+  return run;
+}
+
 absl::StatusOr<JobRun> JobRunner::RunWithRetries(const v1::Job& job, const RunOptions& options,
-                                                 bool verify_aside) {
+                                                 Way way) {
+  const Supervisor::IsCancelled is_cancelled = [this] { return IsCancelled(); };
   const auto run_once = [&](bool& may_repeat) -> absl::StatusOr<JobRun> {
-    MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process process,
-                           compiler_.Pin(job, options.fresh_worker));
-    if (process->is_as_is() && (options.task || !options.probes.empty())) {
+    MLIRD_ASSIGN_OR_RETURN(Supervisor* const supervisor, way == Way::kOwnWorker
+                                                             ? &scheduler_.toolchains.opt()
+                                                             : compiler_.SupervisorOf(job));
+    MLIRD_ASSIGN_OR_RETURN(Supervisor::Process process,
+                           way == Way::kOwnWorker ? supervisor->Current(is_cancelled)
+                                                  : compiler_.Pin(job, options.fresh_worker));
+    if (way == Way::kAsItIs && !process->is_as_is()) {
+      MLIRD_ASSIGN_OR_RETURN(
+          process, process->AsItIs(supervisor->program(), supervisor->toolchain(), is_cancelled));
+    }
+    if (way != Way::kAsItIs && process->is_as_is() && (options.task || !options.probes.empty())) {
       return absl::FailedPreconditionError(process->hello().lack_reason());
     }
     has_started_a_child_ = true;
     ChildRun child = {scheduler_,
                       ticket_,
                       *process,
-                      compiler_.SupervisorOf(ToolOfJob(job)).toolchain(),
+                      supervisor->toolchain(),
                       job,
                       options,
-                      verify_aside && !process->is_as_is()};
+                      way == Way::kVerifyingAside && !process->is_as_is()};
     absl::StatusOr<JobRun> run = child.Run();
     may_repeat = child.may_repeat;
     return run;

@@ -31,10 +31,13 @@ class JobRunner {
   bool has_started_a_child() const { return has_started_a_child_; }
 
  private:
+  // kAsItIs is without the compiler's probes, and kOwnWorker is mlird's mlir-opt in its place.
+  enum class Way { kUsual, kVerifyingAside, kAsItIs, kOwnWorker };
+
   absl::Status CheckToolchain(const v1::Job& job, const RunOptions& options);
   bool MayVerifyAside(const v1::Job& job, const RunOptions& options) const;
-  absl::StatusOr<JobRun> RunWithRetries(const v1::Job& job, const RunOptions& options,
-                                        bool verify_aside);
+  absl::StatusOr<JobRun> RunInBestWay(const v1::Job& job, const RunOptions& options);
+  absl::StatusOr<JobRun> RunWithRetries(const v1::Job& job, const RunOptions& options, Way way);
 
   Scheduler& scheduler_;
   JobQueue::Ticket& ticket_;

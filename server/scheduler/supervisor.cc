@@ -2,6 +2,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/log.h"
+#include "server/scheduler/programs.h"
+#include "server/scheduler/stand_in/stand_in.h"
 
 namespace mlird {
 namespace {
@@ -84,9 +86,26 @@ v1::ToolchainStatus Supervisor::Describe(const IsCancelled& is_cancelled) const 
   const internal::WorkerHello& hello = (*process)->hello();
   status.set_kind((*process)->is_linked() ? v1::TOOLCHAIN_KIND_LINKED : v1::TOOLCHAIN_KIND_AS_IS);
   status.set_mlir_version(hello.mlir_version());
-  *status.mutable_lacks() = hello.lacks();
-  status.set_lack_reason(hello.lack_reason());
+  for (const int lack : hello.lacks()) {
+    const auto capability = static_cast<v1::Capability>(lack);
+    const Support support = SupportFor(**process, capability);
+    if (support == Support::kThroughFlags) status.add_through_flags(capability);
+    if (support == Support::kNone) status.add_lacks(capability);
+  }
+  if (!status.lacks().empty() || !status.through_flags().empty()) {
+    status.set_lack_reason(hello.lack_reason());
+  }
   return status;
+}
+
+Supervisor::Support Supervisor::SupportFor(const WorkerProcess& process,
+                                           v1::Capability capability) const {
+  if (process.Has(capability)) return Support::kOwn;
+  if (process.is_opt_tool() || capability == v1::CAPABILITY_DIAGNOSTICS) {
+    return StandsInFor(capability) ? Support::kThroughFlags : Support::kNone;
+  }
+  const bool is_for_opt = capability == v1::CAPABILITY_CHECK || capability == v1::CAPABILITY_REDUCE;
+  return is_for_opt && !OptBeside(program_).empty() ? Support::kThroughOpt : Support::kNone;
 }
 
 void Supervisor::Supervise() {

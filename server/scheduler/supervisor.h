@@ -22,6 +22,9 @@ class Supervisor {
   using Process = std::shared_ptr<WorkerProcess>;
   using IsCancelled = std::function<bool()>;
 
+  // How a program has a capability. kThroughOpt is by the *-opt beside a compiler that is none.
+  enum class Support { kOwn, kThroughFlags, kThroughOpt, kNone };
+
   Supervisor(v1::Toolchain toolchain, Tool tool, std::string program);
   ~Supervisor();
 
@@ -35,6 +38,8 @@ class Supervisor {
 
   // Where no process is running, it asks one that it starts just for this.
   v1::ToolchainStatus Describe(const IsCancelled& is_cancelled) const;
+  // `process` is one of its own.
+  Support SupportFor(const WorkerProcess& process, v1::Capability capability) const;
 
   const v1::Toolchain& toolchain() const { return toolchain_; }
   bool is_default() const { return toolchain_.name() == kDefaultToolchain; }

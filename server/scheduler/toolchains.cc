@@ -8,7 +8,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "lib/base/installation.h"
+#include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/named_paths.h"
 #include "lib/job/plugins.h"
@@ -37,6 +40,29 @@ absl::Status ValidatePath(const std::string& path) {
 
 fs::path FolderOf(const v1::Job& job, const Call& call) {
   return call.folder.empty() ? job.working_directory() : call.folder;
+}
+
+// The variable of an open job's caller. Nothing for a sealed job.
+std::optional<std::string> VariableOf(const v1::Job& job, const std::string& name) {
+  if (!job.has_open()) return std::nullopt;
+  for (absl::string_view entry : job.open().environment()) {
+    if (absl::ConsumePrefix(&entry, name + "=")) return std::string(entry);
+  }
+  return "";
+}
+
+// The file that the caller's shell would run for `word`.
+std::string ProgramOf(const std::string& word, const v1::Job& job, const Call& call) {
+  const auto absolute = [&](const fs::path& path) {
+    return (FolderOf(job, call) / path).lexically_normal().string();
+  };
+  if (absl::StrContains(word, '/')) return absolute(word);
+  const std::string folders = VariableOf(job, "PATH").value_or(GetEnvironment("PATH"));
+  for (const absl::string_view folder : absl::StrSplit(folders, ':', absl::SkipEmpty())) {
+    std::string path = absolute(fs::path(std::string(folder)) / word);
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return "";
 }
 
 // How well a command's first word names the toolchain, from 0 for not at all. Of several toolchains
@@ -93,7 +119,8 @@ absl::Status ValidateToolchain(const v1::Toolchain& toolchain) {
 }
 
 Toolchains::Toolchains(const Options& options)
-    : opt_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kOpt, options.opt_worker)),
+    : serves_paths_(options.serves_paths),
+      opt_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kOpt, options.opt_worker)),
       translate_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kTranslate,
                                               options.translate_worker)),
       shared_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kOpt, options.shared_worker)) {
@@ -102,15 +129,26 @@ Toolchains::Toolchains(const Options& options)
 
 absl::StatusOr<std::shared_ptr<Supervisor>> Toolchains::Choose(const v1::Job& job,
                                                                const Call& call) const {
+  if (absl::StrContains(job.toolchain(), '/')) {
+    return FindByPath(job.toolchain(), VariableOf(job, "LD_LIBRARY_PATH"));
+  }
   if (auto named = FindByCommand(job.called_as(), job, call)) return named;
-  if (job.toolchain().empty() && !job.command().empty()) {
-    if (auto named = FindByCommand(job.command(0), job, call)) return named;
-    if (!ToolOfProgram(job.command(0))) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "the command starts with ", Quoted(job.command(0)),
-          ", and has to start with mlir-opt or mlir-translate, or name a toolchain; 'mlird "
-          "toolchains add NAME PATH' makes one"));
+  const std::string word = job.command().empty() ? "" : job.command(0);
+  if (job.toolchain().empty()) {
+    if (auto named = FindByCommand(word, job, call)) return named;
+  }
+  const bool is_a_program = !word.empty() && (!ToolOfProgram(word) || absl::StrContains(word, '/'));
+  if (is_a_program && serves_paths_ && !job.streams().stock() &&
+      (job.toolchain().empty() || job.called_as() == word)) {
+    if (const std::string path = ProgramOf(word, job, call); IsAnotherCompiler(path)) {
+      return FindByPath(path, VariableOf(job, "LD_LIBRARY_PATH"));
     }
+  }
+  if (job.toolchain().empty() && !job.command().empty() && !ToolOfProgram(word)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the command starts with ", Quoted(word),
+        ", and has to start with mlir-opt or mlir-translate, or name a toolchain; 'mlird "
+        "toolchains add NAME PATH' makes one"));
   }
   MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Supervisor> supervisor, Find(job.toolchain()));
   if (supervisor == opt_ && !shared_->program().empty() &&
@@ -135,6 +173,7 @@ std::shared_ptr<Supervisor> Toolchains::FindByCommand(const std::string& program
 
 absl::StatusOr<std::shared_ptr<Supervisor>> Toolchains::Find(const std::string& name) const {
   if (name.empty() || name == kDefaultToolchain) return opt_;
+  if (absl::StrContains(name, '/')) return FindByPath(name, std::nullopt);
   const absl::MutexLock lock(&mutex_);
   if (const auto found = others_.find(name); found != others_.end()) return found->second;
   std::string names = Quoted(kDefaultToolchain);
@@ -142,6 +181,22 @@ absl::StatusOr<std::shared_ptr<Supervisor>> Toolchains::Find(const std::string& 
   return absl::NotFoundError(absl::StrCat("there is no toolchain ", Quoted(name),
                                           "; this server has ", others_.empty() ? "only " : "",
                                           names));
+}
+
+absl::StatusOr<std::shared_ptr<Supervisor>> Toolchains::FindByPath(
+    const std::string& path, const std::optional<std::string>& library_path) const {
+  if (!serves_paths_) {
+    return absl::PermissionDeniedError(
+        "only your own server runs a program by its path; 'mlird toolchains' lists the compilers "
+        "of this one");
+  }
+  MLIRD_RETURN_IF_ERROR(ValidatePath(path));
+  if (ValidUtf8(path) != path ||
+      ValidUtf8(library_path.value_or("")) != library_path.value_or("")) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(Quoted(path), " or LD_LIBRARY_PATH is not UTF-8; use a link whose path is"));
+  }
+  return by_path_.Get(path, library_path);
 }
 
 std::vector<std::shared_ptr<Supervisor>> Toolchains::Offered() const {
@@ -154,6 +209,7 @@ std::vector<std::shared_ptr<Supervisor>> Toolchains::Offered() const {
 std::vector<std::shared_ptr<Supervisor>> Toolchains::AllSupervisors() const {
   std::vector<std::shared_ptr<Supervisor>> supervisors = Offered();
   supervisors.insert(supervisors.begin() + 1, {translate_, shared_});
+  std::ranges::move(by_path_.All(), std::back_inserter(supervisors));
   return supervisors;
 }
 

@@ -8,7 +8,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "lib/base/call.h"
-#include "server/scheduler/supervisor.h"
+#include "server/scheduler/programs.h"
 
 namespace mlird {
 
@@ -26,20 +26,27 @@ class Toolchains {
     std::string translate_worker;
     std::string shared_worker;
     std::vector<v1::Toolchain> others;
+    // Whether a program's path names a toolchain. Not on a server that others can call.
+    bool serves_paths = false;
   };
 
   explicit Toolchains(const Options& options);
 
-  // By the name that the job's drop-in was started by, its `toolchain`, or its command's first
-  // word, in that order.
+  // By a path in the job's `toolchain`, the name that its drop-in was started by, a name in its
+  // `toolchain`, or its command's first word, in that order.
   absl::StatusOr<std::shared_ptr<Supervisor>> Choose(const v1::Job& job, const Call& call) const
       ABSL_LOCKS_EXCLUDED(mutex_);
-  // Empty is the default.
+  // Empty is the default, and an absolute path is that program.
   absl::StatusOr<std::shared_ptr<Supervisor>> Find(const std::string& name) const
       ABSL_LOCKS_EXCLUDED(mutex_);
 
   Supervisor& opt() const { return *opt_; }
   Supervisor& translate() const { return *translate_; }
+  // For a program that belongs to a toolchain, such as the mlir-translate beside it.
+  std::shared_ptr<Supervisor> Beside(const v1::Toolchain& toolchain,
+                                     const std::string& path) const {
+    return by_path_.Get(path, toolchain.library_path());
+  }
   // One for each toolchain, the default first.
   std::vector<std::shared_ptr<Supervisor>> Offered() const ABSL_LOCKS_EXCLUDED(mutex_);
   std::vector<std::shared_ptr<Supervisor>> AllSupervisors() const ABSL_LOCKS_EXCLUDED(mutex_);
@@ -52,6 +59,11 @@ class Toolchains {
   std::shared_ptr<Supervisor> FindByCommand(const std::string& program, const v1::Job& job,
                                             const Call& call) const ABSL_LOCKS_EXCLUDED(mutex_);
 
+  absl::StatusOr<std::shared_ptr<Supervisor>> FindByPath(
+      const std::string& path, const std::optional<std::string>& library_path) const;
+
+  const bool serves_paths_;
+  mutable ProgramsByPath by_path_;
   const std::shared_ptr<Supervisor> opt_;
   const std::shared_ptr<Supervisor> translate_;
   const std::shared_ptr<Supervisor> shared_;

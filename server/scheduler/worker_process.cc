@@ -20,6 +20,8 @@
 #include "lib/wire/flight_record.h"
 #include "lib/wire/frames.h"
 #include "server/scheduler/probes.h"
+#include "server/scheduler/programs.h"
+#include "server/scheduler/stand_in/bare_tool.h"
 
 namespace mlird {
 
@@ -205,8 +207,10 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(
   for (const std::string& path : libraries) {
     if (!IsSystemLibrary(BaseName(path))) code->Watch(path, start);
   }
-  return std::unique_ptr<WorkerProcess>(
+  std::unique_ptr<WorkerProcess> process(
       new WorkerProcess(*pid, std::move(control.first), launch, std::move(hello), std::move(code)));
+  process->is_opt_tool_ = toolchain.program().empty() || IsOptTool(program);
+  return process;
 }
 
 void ChildProcess::Signal(int32_t signal) const {
@@ -231,13 +235,26 @@ WorkerProcess::WorkerProcess(pid_t pid, Descriptor control, const Launch& launch
       is_linked_(!launch.as_is && launch.probes.empty()),
       is_as_is_(launch.as_is),
       hello_(std::move(hello)),
-      code_(std::move(code)) {}
+      code_(std::move(code)),
+      kept_catalog_(std::make_unique<KeptCatalog>()) {}
 
 WorkerProcess::~WorkerProcess() {
   // It kills and reaps its children, and then exits.
   shutdown(control_.get(), SHUT_WR);
   if (!IsDead()) kill(pid_, SIGCONT);
   if (!IsReadable(control_.get(), kQuitMilliseconds)) kill(pid_, SIGKILL);
+}
+
+absl::StatusOr<std::shared_ptr<WorkerProcess>> WorkerProcess::AsItIs(
+    const std::string& program, const v1::Toolchain& toolchain,
+    const std::function<bool()>& is_cancelled) {
+  if (const absl::MutexLock lock(&mutex_); as_it_is_ != nullptr && !as_it_is_->IsDead()) {
+    return as_it_is_;
+  }
+  MLIRD_ASSIGN_OR_RETURN(const std::shared_ptr<WorkerProcess> started,
+                         Start(program, toolchain, {.as_is = true}, FileClockNow(), is_cancelled));
+  const absl::MutexLock lock(&mutex_);
+  return as_it_is_ = started;
 }
 
 bool WorkerProcess::IsDead() const { return IsReadable(control_.get()); }

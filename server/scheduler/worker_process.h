@@ -17,6 +17,7 @@
 
 namespace mlird {
 
+struct KeptCatalog;
 struct Launch;
 
 // The server's ends of a child that waits for its job. Destroying this kills the child.
@@ -49,12 +50,20 @@ class WorkerProcess {
   void ForkSpare(Sealing sealing) ABSL_LOCKS_EXCLUDED(mutex_);
   void DropSpares(absl::Time forked_before) ABSL_LOCKS_EXCLUDED(mutex_);
 
+  // The same program without its probes, started on first use, for what those lack.
+  absl::StatusOr<std::shared_ptr<WorkerProcess>> AsItIs(const std::string& program,
+                                                        const v1::Toolchain& toolchain,
+                                                        const std::function<bool()>& is_cancelled)
+      ABSL_LOCKS_EXCLUDED(mutex_);
+  KeptCatalog& kept_catalog() const { return *kept_catalog_; }
+
   pid_t pid() const { return pid_; }
   bool IsDead() const;
   // With mlird::worker. Any other program is forked just before its main.
   bool is_linked() const { return is_linked_; }
   // Whether it has no probes and no tasks.
   bool is_as_is() const { return is_as_is_; }
+  bool is_opt_tool() const { return is_opt_tool_; }
   bool Has(v1::Capability capability) const;
   const internal::WorkerHello& hello() const { return hello_; }
   std::shared_ptr<const LoadedCode> code() const { return code_; }
@@ -81,10 +90,13 @@ class WorkerProcess {
   const Descriptor control_;
   const bool is_linked_;
   const bool is_as_is_;
-  // These two change only in Start().
+  // These three change only in Start().
+  bool is_opt_tool_ = true;
   internal::WorkerHello hello_;
   const std::shared_ptr<LoadedCode> code_;
+  const std::unique_ptr<KeptCatalog> kept_catalog_;
   absl::Mutex mutex_;
+  std::shared_ptr<WorkerProcess> as_it_is_ ABSL_GUARDED_BY(mutex_);
   std::vector<Spare> spares_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -14,6 +14,8 @@
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 #include "mlird/internal/replay.pb.h"
+#include "server/crashes/report/inner_case.h"
+#include "server/scheduler/front_end.h"
 
 namespace mlird {
 namespace {
@@ -157,8 +159,7 @@ absl::Status SpellPipeline(JobRunner& runner, Case& failing) {
 }
 
 // Makes the command work from any folder.
-void NameToolchain(const JobRunner& runner, Case& failing) {
-  failing.program = runner.toolchain().program();
+void NamePlugins(const JobRunner& runner, Case& failing) {
   if (runner.caller().is_owner) {
     for (std::string& flag : failing.flags) {
       const size_t value = flag.find('=') + 1;
@@ -171,13 +172,48 @@ void NameToolchain(const JobRunner& runner, Case& failing) {
   std::ranges::move(PluginFlags(runner.toolchain()), std::back_inserter(failing.flags));
 }
 
+// For the job of a compiler that is no *-opt. Nothing where its own command has to do.
+absl::StatusOr<std::optional<Case>> CaseForOpt(JobRunner& runner, v1::Job job, const JobRun& run,
+                                               Case blank, JobFiles& files) {
+  const std::string compiler = std::exchange(blank.program, OptBeside(blank.program));
+  std::optional<Case> inner;
+  if (run.was_probed && run.result.outcome() != v1::OUTCOME_OK && !blank.program.empty() &&
+      !job.command().empty()) {
+    job.set_command(0, compiler);
+    job.clear_streams();
+    job.set_working_directory(files.folder());
+    if (const std::string* input = files.Find("-")) job.set_input(*input);
+    MLIRD_ASSIGN_OR_RETURN(inner, TakeInnerCase(runner, job, run, blank));
+  }
+  if (inner || !IsFlang(compiler)) return inner;
+  return absl::NotFoundError(
+      "flang failed outside the passes that mlird can see, so only its own command reproduces "
+      "that");
+}
+
 }  // namespace
+
+std::string ProgramOf(JobRunner& runner, const v1::Job& job) {
+  const absl::StatusOr<Supervisor*> supervisor = runner.compiler().SupervisorOf(job);
+  return supervisor.ok() ? (*supervisor)->toolchain().program() : "";
+}
 
 absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRun& run) {
   JobFiles files(job, run);
   Case failing = {.tool = ToolOfJob(job),
                   .keeps_output = run.result.crash().kind() == v1::CRASH_KIND_OUTPUT_LIMIT};
+  failing.program = ProgramOf(runner, job);
+  v1::Job& settings = failing.settings;
+  *settings.mutable_timeout() = job.timeout();
+  settings.set_memory_limit_bytes(job.memory_limit_bytes());
+  settings.set_toolchain(runner.toolchain().name());
+  settings.set_working_directory(files.folder());
+  *settings.mutable_environment() = job.environment();
   MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process worker, runner.compiler().WorkerFor(job));
+  if (!worker->is_opt_tool() && failing.tool == Tool::kOpt) {
+    MLIRD_ASSIGN_OR_RETURN(std::optional<Case> inner, CaseForOpt(runner, job, run, failing, files));
+    if (inner) return *std::move(inner);
+  }
   const CommandLine line = ParseRun(run, worker->hello(), files);
   for (const std::string& name : line.response_files) files.Forget(name);
   ReadCommandLine(line, failing);
@@ -197,12 +233,6 @@ absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRu
   files.Forget(failing.input_name);
   failing.files = files.Take();
 
-  v1::Job& settings = failing.settings;
-  *settings.mutable_timeout() = job.timeout();
-  settings.set_memory_limit_bytes(job.memory_limit_bytes());
-  settings.set_toolchain(runner.toolchain().name());
-  settings.set_working_directory(files.folder());
-  *settings.mutable_environment() = job.environment();
   const v1::Stage stage = run.result.crash().stage();
   if (job.emit() >= v1::EMIT_LLVM &&
       (stage == v1::STAGE_TRANSLATE || stage == v1::STAGE_UNSPECIFIED)) {
@@ -210,8 +240,8 @@ absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRu
   }
   // One from a response file, or in what the child said, was never loaded for this caller.
   if (!runner.caller().is_owner) std::erase_if(failing.flags, IsPluginFlag);
-  if (failing.tool == Tool::kOpt) NameToolchain(runner, failing);
-  if (run.was_probed) MLIRD_RETURN_IF_ERROR(SpellPipeline(runner, failing));
+  if (failing.tool == Tool::kOpt) NamePlugins(runner, failing);
+  MLIRD_RETURN_IF_ERROR(SpellPipeline(runner, failing));
   if (failing.pipeline == "any()" || failing.pipeline == "builtin.module()") failing.pipeline = "";
   return failing;
 }
@@ -229,7 +259,8 @@ v1::Job ToPipelineJob(Case failing) {
 v1::Job ToJob(const Case& failing) {
   v1::Job job = failing.settings;
   job.set_no_cache(true);
-  job.add_command(ToolName(failing.tool));
+  const bool has_own_name = failing.tool == Tool::kOpt && !failing.program.empty();
+  job.add_command(has_own_name ? failing.program : ToolName(failing.tool));
   job.add_command(failing.input_name);
   for (const std::string& flag : failing.flags) job.add_command(flag);
   if (!failing.pipeline.empty()) job.add_command(kPipelineFlag + failing.pipeline);

@@ -33,12 +33,17 @@ struct Case {
   v1::Job settings;
   // Whether a run returns what the tool prints. A printer that hangs may print without end.
   bool keeps_output = false;
+  // What the input and the pipeline are, where they are not the job's own.
+  std::string origin;
 };
 
 // The case of any job that has run: sealed or open, in either form, from a drop-in too. An open
 // job's files are read now. Passes that were given as flags, such as --cse, become the pipeline,
 // which takes a short run in `runner`.
 absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRun& run);
+
+// The program that `job` runs on. Empty for mlird's own.
+std::string ProgramOf(JobRunner& runner, const v1::Job& job);
 
 // A sealed command job, which no cache answers.
 v1::Job ToJob(const Case& failing);

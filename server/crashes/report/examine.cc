@@ -16,6 +16,7 @@
 #include "lib/report/crash_text.h"
 #include "lib/wire/fields.h"
 #include "mlird/internal/replay.pb.h"
+#include "server/crashes/report/inner_case.h"
 #include "server/crashes/report/site.h"
 #include "server/crashes/report/triage.h"
 
@@ -83,8 +84,7 @@ class Examiner {
         timeout_(run.exit.limits.timeout),
         is_error_(run.result.outcome() == v1::OUTCOME_FAILED),
         is_hang_(run.exit.stop == Stop::kTime),
-        was_stopped_(run.exit.stop != Stop::kNone),
-        was_probed_(run.was_probed) {
+        was_stopped_(run.exit.stop != Stop::kNone) {
     const absl::Duration run_time = FromProto(run.result.run_time());
     // Some is left for ending the last replay, and for the answer's way to the caller.
     deadline_ =
@@ -98,6 +98,18 @@ class Examiner {
   // The job itself left no flight record, since it returned.
   absl::StatusOr<JobRun> LocateError() { return Replay(whole_, timeout_); }
 
+  // For a drop-in's job on a compiler without probes, whose streams could not be had again.
+  void LocatePass(JobRun& run) {
+    const absl::StatusOr<JobRun> replay = Replay(whole_, is_hang_ ? timeout_ / 3 : timeout_);
+    if (!replay.ok() || replay->result.outcome() != run.result.outcome() ||
+        replay->exit.record == nullptr || run.exit.record == nullptr) {
+      return;
+    }
+    std::ranges::copy(replay->exit.record->steps, run.exit.record->steps);
+    run.exit.record->part = replay->exit.record->part;
+    FillInCrash(run);
+  }
+
   // `failed` is a described run of the whole case.
   void AddReproducers(const JobRun& failed, v1::Crash& crash) {
     crash_ = &failed.result.crash();
@@ -110,7 +122,7 @@ class Examiner {
       CopyBackEnd({}, whole_.settings);
       whole_.settings.set_emit(v1::EMIT_LLVM);
     }
-    std::optional<v1::Reproducer> smaller = was_probed_ ? FindSmaller() : std::nullopt;
+    std::optional<v1::Reproducer> smaller = FindSmaller();
     v1::Reproducer whole = VerifyWhole(smaller.has_value());
     if (smaller) *crash.mutable_whole_reproducer() = whole;
     *crash.mutable_reproducer() = smaller ? *std::move(smaller) : std::move(whole);
@@ -128,7 +140,7 @@ class Examiner {
 
   absl::StatusOr<JobRun> Replay(const Case& failing, absl::Duration timeout, bool fresh = false) {
     RunOptions options = {.fresh_worker = fresh};
-    if (is_error_ && was_probed_) {
+    if (is_error_) {
       internal::ReplayRequest request;
       request.set_stop_at_failure(true);
       options.probes.emplace_back().PackFrom(request);
@@ -204,19 +216,9 @@ class Examiner {
   // A pass alone can behave otherwise, since later passes load their dialects up front, and an
   // enclosing pass may set its scene. So the choices grow until one fails as the job did.
   std::optional<v1::Reproducer> TryBeforePass(bool generic_form) {
-    internal::ReplayRequest request;
+    internal::ReplayRequest request = BeforePasses(steps_);
     request.set_generic_form(generic_form);
     request.set_stop_at_first(was_stopped_);
-    for (const Step& step : steps_) {
-      if (step.kind != StepKind::kPass) continue;
-      internal::PassPlace& place = *request.add_passes();
-      place.set_pass(std::string(step.pass.Get()));
-      place.set_position(step.position);
-      place.set_op(std::string(step.op.Get()));
-      place.set_symbol(std::string(step.symbol.Get()));
-      place.set_line(step.line);
-      place.set_column(step.column);
-    }
     auto snapshots = TakeSnapshots(request);
     for (int level = request.passes_size() - 1; level >= 0; --level) {
       const internal::Snapshot& snapshot = snapshots[level];
@@ -242,6 +244,7 @@ class Examiner {
     Case failing = WithInput(snapshots[0].ir(), "");
     if (FailedIn(StepKind::kTranslate)) {
       failing.tool = Tool::kTranslate;
+      failing.program = ProgramOf(runner_, ToJob(Case{.tool = Tool::kTranslate}));
       failing.flags = {"--mlir-to-llvmir"};
       if (HasFlag(whole_, "allow-unregistered-dialect")) {
         failing.flags.emplace_back("--allow-unregistered-dialect");
@@ -282,6 +285,7 @@ class Examiner {
   }
 
   std::optional<v1::Reproducer> FindSmaller() {
+    if (!whole_.origin.empty()) return std::nullopt;
     const bool in_pass = !crash_->pass_name().empty() && whole_.tool == Tool::kOpt;
     const bool after_pipeline =
         (crash_->stage() == v1::STAGE_PRINT || crash_->stage() == v1::STAGE_TRANSLATE) &&
@@ -304,8 +308,9 @@ class Examiner {
   }
 
   v1::Reproducer VerifyWhole(bool has_smaller) {
-    const std::string description =
+    std::string description =
         whole_.pipeline.empty() ? "the whole input" : "the whole input, with the whole pipeline";
+    if (!whole_.origin.empty()) description = whole_.origin;
     const absl::Duration timeout = is_hang_ && has_smaller ? timeout_ / 2 : timeout_;
     if (IsBinary(whole_.input) && !FailedIn(StepKind::kParse)) {
       internal::ReplayRequest request;
@@ -335,7 +340,6 @@ class Examiner {
   const bool is_error_;
   const bool is_hang_;
   const bool was_stopped_;
-  const bool was_probed_;
 
   const v1::Crash* crash_ = nullptr;
   std::vector<Step> steps_;
@@ -385,6 +389,9 @@ void Examine(JobRunner& runner, const v1::Job& job, JobRun& run) {
       examiner.AddReproducers(*located, crash);
       return;
     }
+  }
+  if (!is_error && !run.was_probed && job.has_open() && job.streams().stock()) {
+    examiner.LocatePass(run);
   }
   examiner.AddReproducers(run, crash);
 }

@@ -30,7 +30,7 @@ std::string PatternOf(const Step& step, const JobRun& run) {
                                     std::min<size_t>(step.pattern_size, kMaxPatternBytes)));
 }
 
-// For a program that is served as it is, and so records no steps.
+// For a program that is served as it is, and so has steps only for passes.
 v1::Stage StageOf(const Stack& stack) {
   static const LazyRE2 kVerifier = {.pattern_ = frames::kVerifier};
   static const LazyRE2 kPass = {.pattern_ = frames::kPass};
@@ -42,7 +42,10 @@ v1::Stage StageOf(const Stack& stack) {
 }
 
 v1::Stage StageOf(const Site& site, const JobRun& run) {
-  if (!run.was_probed) return site.stack ? StageOf(*site.stack) : v1::STAGE_UNSPECIFIED;
+  if (!run.was_probed) {
+    const v1::Stage stage = site.stack ? StageOf(*site.stack) : v1::STAGE_UNSPECIFIED;
+    return stage == v1::STAGE_UNSPECIFIED && !site.steps.empty() ? v1::STAGE_PASS : stage;
+  }
   const FlightRecord& record = *run.exit.record;
   const Step* step = site.steps.empty() ? nullptr : &site.steps.back();
   // The driver prints outside any step, and --mlir-print-ir-* between two passes.
@@ -52,6 +55,9 @@ v1::Stage StageOf(const Site& site, const JobRun& run) {
   if (step == nullptr && record.at_work != 0 &&
       ToolOfProgram(run.arguments.front()) == Tool::kTranslate) {
     return v1::STAGE_TRANSLATE;
+  }
+  if (step == nullptr && !run.was_opt_tool) {
+    return site.stack ? StageOf(*site.stack) : v1::STAGE_UNSPECIFIED;
   }
   switch (step != nullptr ? step->kind : record.phase) {
     case StepKind::kVerify:

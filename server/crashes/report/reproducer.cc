@@ -34,12 +34,12 @@ std::string OnOneLine(const std::string& word) {
 }
 
 void SetCommand(const Case& failing, v1::Reproducer& reproducer) {
-  const bool is_stock = failing.program.empty() || failing.tool != Tool::kOpt;
   if (!failing.settings.environment().empty()) reproducer.add_command("env");
   for (const std::string& variable : failing.settings.environment()) {
     reproducer.add_command(OnOneLine(variable));
   }
-  reproducer.add_command(is_stock ? ToolName(failing.tool) : OnOneLine(failing.program));
+  reproducer.add_command(failing.program.empty() ? ToolName(failing.tool)
+                                                 : OnOneLine(failing.program));
   reproducer.add_command("%s");
   for (const std::string& flag : failing.flags) reproducer.add_command(OnOneLine(flag));
   if (!failing.pipeline.empty()) {

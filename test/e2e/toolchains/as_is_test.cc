@@ -82,7 +82,7 @@ TEST_F(AsIsTest, AJobIsStoppedAtItsLimits) {
 }
 
 TEST_F(AsIsTest, ACrashHasAStackAndAReproducerOfTheWholeInput) {
-  nlohmann::json crash = Json({"compile", "old.mlir", "-p", "builtin.module(cse,test-pass-crash)",
+  nlohmann::json crash = Json({"compile", "old.mlir", "-p", "builtin.module(test-pass-crash)",
                                "--reproducer", "bug.mlir"})["crash"];
   EXPECT_EQ(crash["signal"], "SIGABRT");
   EXPECT_THAT(crash["frames"].dump(), HasSubstr("mlir::PassManager::run"));
@@ -130,23 +130,42 @@ TEST_F(AsIsTest, APathCountsAsTheFileThatItIsAndNotByItsName) {
   EXPECT_THAT(Mlird({"compile", "--", "./19", "--version"}), Complains(2, "toolchains add"));
 }
 
+TEST_F(AsIsTest, OnlyAUsersOwnServerTakesAProgramsPathForAToolchain) {
+  const std::vector<std::string> job = {"compile", "old.mlir", "-p", "cse", "--toolchain", kMlir19};
+  EXPECT_EQ(Mlird(job), Run({kMlir19, "old.mlir", "--cse"}));
+
+  // It need not have been added.
+  environment_.pop_back();
+  ASSERT_EQ(Mlird({"toolchains", "rm", "19"}).status, 0);
+  std::filesystem::create_symlink(kMlir19, folder_ / "old");
+  EXPECT_EQ(Compile("./old", "old.mlir", "cse"), Run({kMlir19, "old.mlir", "--cse"}));
+  EXPECT_THAT(Mlird({"dialects", "--toolchain=./old"}), Prints(0, "polynomial"));
+  for (const char* word : {kMlir19, "./old", "mlir-opt-19"}) {
+    EXPECT_EQ(Mlird({"compile", "--", word, "--version"}), Run({kMlir19, "--version"})) << word;
+  }
+  EXPECT_THAT(Mlird({"compile", "--", "true"}), Complains(2, "toolchains add"));
+
+  const TestServer shared;
+  EXPECT_THAT(shared.Command({"mlird", "compile", "-", "--toolchain", kMlir19}, kOldInput),
+              Complains(5, "only your own server"));
+  EXPECT_THAT(shared.Command({"mlird", "toolchains", "list", kMlir19}),
+              Complains(5, "only your own server"));
+}
+
 TEST_F(AsIsTest, WhatItCannotDoIsListedAndRefusedWithTheRemedy) {
   EXPECT_EQ(status_["kind"], "TOOLCHAIN_KIND_AS_IS");
-  EXPECT_THAT(status_["lacks"], AllOf(Contains("CAPABILITY_TRACE"), Contains("CAPABILITY_REDUCE")));
+  EXPECT_THAT(status_["lacks"], AllOf(Contains("CAPABILITY_WHY"), Contains("CAPABILITY_BLAME")));
+  EXPECT_THAT(Mlird({"toolchains"}).output,
+              ::testing::ContainsRegex(
+                  "trace +reduce +check +why .*\n19 +19\\.[0-9.]+( +flags){5}( +no){3} "));
   EXPECT_THAT(Mlird({"toolchains"}), Prints(0, "say why an op stayed"));
 
-  for (std::vector<std::string> command :
-       std::vector<std::vector<std::string>>{{"trace"},
-                                             {"why"},
-                                             {"check"},
-                                             {"reduce"},
-                                             {"blame", "--op=a.b"},
-                                             {"compile", "--emit=llvm"}}) {
+  for (std::vector<std::string> command : std::vector<std::vector<std::string>>{
+           {"why"}, {"blame", "--op=a.b"}, {"compile", "--emit=llvm"}}) {
     command.insert(command.end(), {"old.mlir", "-p", "builtin.module(test-pass-crash)"});
     EXPECT_THAT(Mlird(command), AllOf(Complains(5, "'19' cannot"), Complains(5, "mlird::worker")))
         << command[0];
   }
-  EXPECT_THAT(Mlird({"passes"}), Complains(5, "'19' cannot"));
 }
 
 TEST_F(AsIsTest, ItMatchesTheProgramOnASampleOfTheCorpus) {

@@ -103,18 +103,17 @@ TEST_F(CompareTest, ACrashHasItsOwnExitCodeAlsoWhereBothHaveIt) {
               Prints(3, "(SIGSEGV), and b reports an error\nfor the report of a, run: "));
 }
 
-TEST_F(CompareTest, AToolchainThatCannotTraceIsComparedByItsResult) {
+TEST_F(CompareTest, AProgramWhoseProbesDoNotFitIsComparedThroughItsFlags) {
   Rebuild("plain-opt", "second");
   // Probes that do not fit keep out those that do.
   const std::filesystem::path mlir = std::filesystem::canonical(StockProgram("../lib/libMLIR.so"));
   folder_.Write("home/probes" + mlir.parent_path().parent_path().string() + "/libmlird-probes.so",
                 "");
   Add({"plain", Built("plain-opt")});
-  EXPECT_THAT(
-      Compare({"two.mlir", "-p", "builtin.module(stamp)"}, "plain"),
-      AllOf(Prints(1, "own=second"), Prints(1, "no pass can be named: plain cannot trace")));
+  EXPECT_THAT(Compare({"two.mlir", "-p", "builtin.module(stamp)"}, "plain"),
+              AllOf(Prints(1, "own=second"), Prints(1, "they part at pass 1, stamp")));
 
-  // The one has its diagnostics as messages, and the other as text.
+  // The diagnostics of the one are read from its text.
   folder_.Write("wrong.mlir", "func.func @f() -> i32 { return }\n");
   EXPECT_THAT(Compare({"wrong.mlir"}, "plain"), Prints(0, "agree"));
   EXPECT_THAT(Compare({Example("negative.mlir"), "-p", kLowerCalc}, "plain"), Prints(0, "agree"));
