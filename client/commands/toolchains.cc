@@ -6,14 +6,12 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "client/flags/command.h"
 #include "client/render/exit_codes.h"
+#include "client/render/toolchains.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
-#include "lib/base/text.h"
-#include "lib/job/capabilities.h"
 #include "lib/wire/fields.h"
 
 namespace mlird {
@@ -46,32 +44,6 @@ std::string FindProgram(const fs::path& here, const std::string& name) {
   return name;
 }
 
-std::string Render(const v1::ToolchainStatus& status, const Painter& paint) {
-  const v1::Toolchain& toolchain = status.toolchain();
-  std::string text = paint(Color::kBold, toolchain.name()) + "\n";
-  const auto add = [&](absl::string_view label, absl::string_view value) {
-    for (const absl::string_view line : absl::StrSplit(value, '\n', absl::SkipEmpty())) {
-      absl::StrAppend(&text, "  ", paint(Color::kDim, absl::StrFormat("%-16s", label)),
-                      OneLine(line), "\n");
-      label = "";
-    }
-  };
-  add("program", toolchain.program().empty() ? "mlird's own mlir-opt" : toolchain.program());
-  for (const std::string& path : toolchain.dialect_plugins()) add("dialect plugin", path);
-  for (const std::string& path : toolchain.pass_plugins()) add("pass plugin", path);
-  add("library path", toolchain.library_path());
-  add("MLIR", status.mlir_version());
-  add("error", status.error());
-  std::string lacks;
-  for (const int capability : status.lacks()) {
-    absl::StrAppend(&lacks, CapabilityText(static_cast<v1::Capability>(capability)), "\n");
-  }
-  add("cannot", lacks);
-  add("because", status.lack_reason());
-  if (status.error().empty() && lacks.empty()) add("can", "do everything");
-  return text;
-}
-
 class ToolchainsCommand : public Command {
  public:
   void AddFlags(Flags& flags) override {
@@ -83,6 +55,8 @@ class ToolchainsCommand : public Command {
                "For add: load this pass plugin; may be repeated");
     flags.List("--dialect-plugin,--load-dialect-plugin", "FILE", &dialect_plugins_,
                "For add: load this dialect plugin; may be repeated");
+    flags.Switch("--no-probes", &no_probes_,
+                 "For add: use nothing but the program's own flags, even where probes would work");
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
@@ -114,16 +88,15 @@ class ToolchainsCommand : public Command {
  private:
   absl::Status List(const Invocation& invocation) {
     MLIRD_ASSIGN_OR_RETURN(const auto response, ListToolchains(invocation.client, name_));
-    std::string text;
-    for (const v1::ToolchainStatus& status : response.toolchains()) {
-      text += Render(status, invocation.console.OutputPainter());
-    }
-    return invocation.Answer(response, text);
+    return invocation.Answer(
+        response, RenderToolchains({response.toolchains().begin(), response.toolchains().end()},
+                                   invocation.console.OutputPainter()));
   }
 
   absl::Status Add(const Invocation& invocation) {
     v1::Toolchain toolchain;
     toolchain.set_name(ValidUtf8(name_));
+    toolchain.set_no_probes(no_probes_);
     if (!program_.empty()) {
       MLIRD_ASSIGN_OR_RETURN(*toolchain.mutable_program(),
                              Absolute(invocation.folder, FindProgram(invocation.folder, program_)));
@@ -145,8 +118,8 @@ class ToolchainsCommand : public Command {
     MLIRD_ASSIGN_OR_RETURN(const auto response,
                            AddToolchain(invocation.client, std::move(toolchain)));
     if (invocation.json) return invocation.console.PrintJson(response);
-    MLIRD_RETURN_IF_ERROR(
-        invocation.console.Print(Render(response.status(), invocation.console.OutputPainter())));
+    MLIRD_RETURN_IF_ERROR(invocation.console.Print(
+        RenderToolchains({response.status()}, invocation.console.OutputPainter())));
     if (!response.status().error().empty()) {
       invocation.console.PrintToError(
           "mlird: warning: it is added, but does not start; each job tries it again\n");
@@ -163,6 +136,7 @@ class ToolchainsCommand : public Command {
   std::string action_ = "list";
   std::string name_;
   std::string program_;
+  bool no_probes_ = false;
   std::vector<std::string> pass_plugins_;
   std::vector<std::string> dialect_plugins_;
 };
