@@ -10,6 +10,7 @@
 #include "client/api/caller_process.h"
 #include "client/api/direct.h"
 #include "client/api/job_files.h"
+#include "client/drop_in/lit_link.h"
 #include "client/render/exit_codes.h"
 #include "lib/base/descriptor.h"
 #include "lib/base/process.h"
@@ -17,7 +18,6 @@
 #include "lib/base/text.h"
 #include "lib/job/command.h"
 #include "lib/job/missed.h"
-#include "lib/wire/fields.h"
 #include "mlird/client.h"
 
 namespace mlird {
@@ -29,7 +29,7 @@ void Say(absl::string_view message) {
 
 void SetDropInOptions(v1::Job& job) {
   job.mutable_streams()->set_stock(true);
-  job.set_toolchain(ValidUtf8(GetEnvironment("MLIRD_TOOLCHAIN")));
+  job.set_toolchain(ToolchainField(GetEnvironment("MLIRD_TOOLCHAIN")));
 }
 
 // Does here what the job would have done to this process's streams and files.
@@ -70,17 +70,22 @@ absl::StatusOr<v1::JobResult> RunSealed(const v1::Job& bare) {
   return result;
 }
 
-v1::Job BareJob(std::vector<std::string> command) {
+// `program` is the compiler to serve, by its path. Empty: that which the usual rules choose.
+v1::Job BareJob(std::vector<std::string> command, const std::string& program) {
   // The tool quotes its own name in messages, so it keeps the one that it was called by.
   if (command.empty()) command.emplace_back();
   v1::Job job;
-  if (ToolOfProgram(command[0]) != ToolOfProgram(MLIRD_STOCK_TOOL)) {
+  if (!program.empty()) {
+    command[0] = ToolName(Tool::kOpt);
+    job.set_called_as(program);
+  } else if (ToolOfProgram(command[0]) != ToolOfProgram(MLIRD_STOCK_TOOL)) {
     // The server knows whether that is the name of a toolchain.
     const std::string name = std::exchange(command[0], MLIRD_STOCK_TOOL);
     if (ToolOfProgram(MLIRD_STOCK_TOOL) == Tool::kOpt) job.set_called_as(name);
   }
   job.mutable_command()->Add(command.begin(), command.end());
   SetDropInOptions(job);
+  if (!program.empty()) job.set_toolchain(ToolchainField(program));
   return job;
 }
 
@@ -115,6 +120,12 @@ int ExitAsTheToolDid(const absl::StatusOr<v1::JobResult>& result) {
   return 128 + result->exit_signal();
 }
 
+[[noreturn]] void Exit(const std::optional<LitLink>& link,
+                       const absl::StatusOr<v1::JobResult>& result, char** argv) {
+  if (link) link->Settle(result.status(), argv);
+  _exit(ExitAsTheToolDid(result));
+}
+
 // Exits, unless the server is not this user's own. It runs before main(), as soon as protobuf can
 // make messages (priority 101). The static constructors after it register descriptors and set up
 // gRPC and TLS, which takes longer than the rest of a local call. So what it calls must not rest on
@@ -122,18 +133,24 @@ int ExitAsTheToolDid(const absl::StatusOr<v1::JobResult>& result) {
 [[gnu::constructor(102)]] void RunOnOwnServer(int argc, char** argv) {
   const absl::StatusOr<ClientOptions> options = ClientOptions::FromEnvironment();
   if (!options.ok()) _exit(ExitAsTheToolDid(options.status()));
+  const std::optional<LitLink> link = LitLink::OfThisProcess();
   const absl::StatusOr<std::optional<v1::JobResult>> result =
-      RunDirectly(*options, BareJob({argv, argv + argc}));
-  if (!result.ok()) _exit(ExitAsTheToolDid(result.status()));
+      RunDirectly(*options, BareJob({argv, argv + argc}, link ? link->program() : ""));
+  if (!result.ok()) Exit(link, result.status(), argv);
   if (!result->has_value()) return;
   // The job wrote to this process's own streams. What comes here is the stack dump of a crash.
   WriteAll(STDERR_FILENO, (*result)->error_output()).IgnoreError();
-  _exit(ExitAsTheToolDid(**result));
+  Exit(link, **result, argv);
 }
 
 }  // namespace
 }  // namespace mlird
 
 int main(int argc, char** argv) {
-  _exit(mlird::ExitAsTheToolDid(mlird::RunSealed(mlird::BareJob({argv, argv + argc}))));
+  const std::optional<mlird::LitLink> link = mlird::LitLink::OfThisProcess();
+  absl::StatusOr<mlird::v1::JobResult> result =
+      absl::PermissionDeniedError("only your own server runs a program by its path");
+  if (!link || link->program().empty())
+    result = mlird::RunSealed(mlird::BareJob({argv, argv + argc}, ""));
+  mlird::Exit(link, result, argv);
 }
