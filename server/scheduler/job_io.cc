@@ -194,9 +194,6 @@ void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
         run_.extensions.push_back(std::move(*event.mutable_extension()));
       }
       break;
-    case internal::ChildEvent::kProgramStarted:
-      run_.result.set_program_started(true);
-      break;
     case internal::ChildEvent::kMachine:
       run_.back_end.set_target(event.machine().target());
       run_.back_end.set_cpu(event.machine().cpu());
