@@ -52,7 +52,7 @@ class SearchTest : public ::testing::Test {
   Scheduler scheduler_{
       .limits = {}, .cores = 1, .queue{1, {}}, .toolchains{{.opt_worker = TestWorkerProgram()}}};
   std::unique_ptr<JobQueue::Ticket> ticket_ = Must(scheduler_.queue.Receive({}, "", 0));
-  Compiler compiler_{Must(scheduler_.toolchains.Find("")), scheduler_.toolchains.translate(),
+  Compiler compiler_{Must(scheduler_.toolchains.Find("")), scheduler_.toolchains,
                      [] { return false; }};
   JobRunner runner_{scheduler_, *ticket_, compiler_};
   Judge judge_{runner_, Must(Goal::OfPattern("custom op 'needle' is unknown")), {}};
