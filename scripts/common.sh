@@ -15,7 +15,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
     libevent-dev
   )
   test_packages=(
-    libgtest-dev libgmock-dev mlir-22-tools llvm-22-tools mlir-19-tools g++ openssl curl chromium systemd
+    libgtest-dev libgmock-dev mlir-22-tools llvm-22-tools mlir-19-tools flang-22 g++ openssl curl chromium systemd
     python3 python3-grpcio python3-protobuf patch man-db haproxy redis-server
   )
   packaging_packages=(dpkg-dev file)
