@@ -114,6 +114,8 @@ std::map<std::string, std::string> OptionSet::TakeDefaults() {
   std::vector<std::string> nameless;
   for (const std::string& name : Names()) {
     const Type type = TypeOf(name);
+    // An option of a type that has no parser has no choices at all.
+    if (type.name == "value" && !type.is_list && !HasNamedValue(*Find(name))) return {};
     if (type.choices.empty() || type.is_list || HasNamedValue(*Find(name))) continue;
     Accepts(name + "=" + type.choices[0]);
     nameless.push_back(name);
