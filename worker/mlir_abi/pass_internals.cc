@@ -7,10 +7,12 @@
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "worker/mlir_abi/rtti.h"
 
 namespace mlird {
 namespace {
 
+using abi::TypeOf;
 using mlir::detail::PassOptions;
 using OptionVisitor = std::function<void(llvm::function_ref<void(const PassOptions&)>)>;
 
@@ -47,11 +49,6 @@ std::string Printed(llvm::function_ref<void()> print) {
 
 std::string PrintedValue(const llvm::cl::Option& option) {
   return Printed([&] { option.printOptionValue(option.ArgStr.size(), /*Force=*/true); });
-}
-
-// Null for a class that was compiled without RTTI, whatever this file was compiled with.
-const std::type_info* TypeOf(const void* object) {
-  return (*static_cast<const std::type_info* const* const*>(object))[-1];
 }
 
 const std::type_info* FirstBase(const std::type_info& type) {

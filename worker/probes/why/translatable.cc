@@ -3,6 +3,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Target/LLVMIR/LLVMTranslationInterface.h"
+#include "worker/mlir_abi/rtti.h"
 #include "worker/mlir_abi/versions.h"
 
 namespace mlird {
@@ -25,8 +26,13 @@ bool TranslationCheck::HasTranslation(mlir::Operation* op) const {
     return llvm::is_contained({"gpu.module", "gpu.binary", "gpu.launch_func"},
                               op->getName().getStringRef());
   }
-  return static_cast<bool>(translated_.getDialectAllocator(dialect->getNamespace())) ||
-         dialect->getRegisteredInterface<mlir::LLVMTranslationDialectInterface>() != nullptr;
+  if (translated_.getDialectAllocator(dialect->getNamespace())) return true;
+  const auto* own = dialect->getRegisteredInterface<mlir::LLVMTranslationDialectInterface>();
+  if (own == nullptr) return false;
+  // The base class itself translates no op. Flang registers it so that its attributes are ignored.
+  const std::type_info* const type = abi::TypeOf(own);
+  return type == nullptr ||
+         !llvm::StringRef(type->name()).ends_with("4mlir31LLVMTranslationDialectInterfaceE");
 }
 
 bool TranslationCheck::HasNewUnboundReference(mlir::Operation* op) {
