@@ -20,20 +20,18 @@ std::string Effort(const v1::LowerResponse& response) {
 }
 
 std::string RenderFailure(const v1::LowerResponse& response, const Painter& paint) {
+  const bool has_ops = !response.report().kinds().empty();
+  const bool has_culprit =
+      !response.result().failed_pass().empty() || response.result().has_crash();
   // Where the report has the ops, the translation's complaint about the first adds nothing.
-  const bool has_report = !response.report().kinds().empty() &&
-                          response.result().failed_pass().empty() && !response.result().has_crash();
-  std::string text = has_report ? "" : RenderJobMessages(response.result(), paint);
-  if (!text.empty() && !response.report().kinds().empty()) text += "\n";
-  absl::StrAppend(
-      &text, RenderWhyReport(response.report(), paint), "mlird: ", paint(Color::kRed, "error: "),
-      "no pipeline was found that takes the module to LLVM IR, after ", Effort(response), "\n");
-  if (!response.report().kinds().empty() || !response.result().failed_pass().empty() ||
-      response.result().has_crash()) {
-    absl::StrAppend(&text, "mlird: note: what got furthest is ",
-                    OneLine(response.furthest_pipeline()), "\n");
-  }
-  return text;
+  std::string text = has_ops && !has_culprit ? "" : RenderJobMessages(response.result(), paint);
+  // The input or the pipeline is at fault, as the messages say, and there was nothing to search.
+  if (!has_ops && !has_culprit && response.result().outcome() == v1::OUTCOME_FAILED) return text;
+  if (!text.empty() && has_ops) text += "\n";
+  return absl::StrCat(
+      text, RenderWhyReport(response.report(), paint), "mlird: ", paint(Color::kRed, "error: "),
+      "no pipeline was found that takes the module to LLVM IR, after ", Effort(response),
+      "\nmlird: note: what got furthest is ", OneLine(response.furthest_pipeline()), "\n");
 }
 
 class LowerCommand : public Command {

@@ -35,6 +35,13 @@ void Append(const std::string& passes, Plan& plan) {
   std::ranges::move(InsertedPasses(passes), std::back_inserter(plan));
 }
 
+// `plan`, which leads to `start`, and then the route from there.
+Plan Along(const Route& route, const State& start, Plan plan) {
+  for (const State* state : route.end->PathFrom(&start)) Append(state->spelled, plan);
+  if (!route.failing_passes.empty()) Append(route.failing_passes, plan);
+  return plan;
+}
+
 class Lowerer {
  public:
   Lowerer(JobRunner& runner, const v1::Job& job, const LowerOptions& options)
@@ -81,17 +88,13 @@ class Lowerer {
     input_ = trials_.Start(guide.Steps(own));
     if (input_ == nullptr) return;
     const Walk walk = trials_.Follow(*input_, own);
-    if (walk.has_failed || (!own.empty() && walk.legs[0].link->spelled.empty())) return;
+    lowering_.has_begun = own.empty() || !walk.legs[0].link->spelled.empty();
+    if (walk.has_failed || !lowering_.has_begun) return;
     Plan plan;
     if (!own.empty()) Append(walk.legs[0].link->spelled, plan);
-    Extend(guide, *walk.end, std::move(plan));
-  }
-
-  void Extend(Guide& guide, State& start, Plan plan) {
-    const Route route = FindRoute(guide, start);
-    for (const State* state : route.end->PathFrom(&start)) Append(state->spelled, plan);
+    const Route route = FindRoute(guide, *walk.end);
+    plan = Along(route, *walk.end, std::move(plan));
     if (route.has_arrived) return Arrive(guide, plan, *route.end);
-    Append(route.failing_passes, plan);
     response_.set_furthest_pipeline(PrintPlan(plan));
   }
 
@@ -108,12 +111,14 @@ class Lowerer {
     if (input_ == nullptr) input_ = trials_.Start(guide.Steps(steps));
     if (input_ == nullptr) return;
 
-    const std::optional<Repaired> repaired = Repair(guide, *input_, plan, may_move);
+    std::optional<Repaired> repaired = Repair(guide, *input_, plan, may_move);
     if (!repaired) {
       const Walk walk = trials_.Follow(*input_, steps);
       if (walk.has_failed) return response_.set_furthest_pipeline(pipeline);
-      Extend(guide, *walk.end, plan);
-      return;
+      const Route route = FindRoute(guide, *walk.end);
+      const Plan whole = Along(route, *walk.end, plan);
+      if (route.has_arrived) repaired = Repair(guide, *input_, whole, /*may_move=*/false);
+      if (!repaired) return response_.set_furthest_pipeline(PrintPlan(whole));
     }
     for (const v1::Diagnostic& problem : check.result().diagnostics()) {
       if (problem.severity() != v1::SEVERITY_ERROR) continue;
@@ -211,6 +216,7 @@ absl::StatusOr<JobRun> RunLowered(JobRunner& runner, const v1::Job& job, RunInFu
       return run;
     }
     MLIRD_ASSIGN_OR_RETURN(run, run_in_full(FurthestJob(job, found)));
+    if (!lowering.has_begun && run.result.outcome() != v1::OUTCOME_OK) return run;
     if (run.result.outcome() == v1::OUTCOME_OK) {
       run.result.set_outcome(v1::OUTCOME_FAILED);
       run.result.set_exit_code(1);

@@ -36,6 +36,8 @@ struct LowerOptions {
 struct Lowering {
   // Without `result` and `report`. To run `furthest_pipeline` shows what stands in the way.
   v1::LowerResponse response;
+  // Whether the input is valid, and the compiler takes the job's pipeline.
+  bool has_begun = false;
   // For each op that stood in the module on the way, the pass that removed the last of them.
   std::map<std::string, v1::RemovingPass> removers;
   // The same for those of them that worked on tensors.

@@ -42,7 +42,8 @@ struct PassWords {
   explicit PassWords(const v1::PassDescription& pass)
       : name(WordsOf(pass.name())),
         subject(WordsOf(pass.name().substr(0, pass.name().find("-to-")))),
-        summary(WordsOf(pass.summary())) {}
+        summary(WordsOf(pass.summary())),
+        verb(WordsOf(pass.summary().substr(0, pass.summary().find(' ')))) {}
 
   int RelevanceTo(const OpWords& op) const {
     return 8 * std::min(1, CountMentions(subject, op.dialect)) +
@@ -55,6 +56,8 @@ struct PassWords {
   // The words of the name that come before any "-to-", and so say what the pass takes.
   Words subject;
   Words summary;
+  // The summary's first word.
+  Words verb;
 };
 
 // A word of the op's own name, as in "lower-filter" for 'dsp.filter', means no harm.
@@ -108,6 +111,7 @@ std::string OtherEndIn(const LoweringRules& rules, const Words& words) {
 std::vector<Guess> GuessPasses(const v1::ListPassesResponse& passes, const LoweringRules& rules,
                                const Kinds& kinds, const Words& context) {
   constexpr int kLikelyRelevance = 3;
+  constexpr int kFromAbove = 12;
   std::vector<OpWords> ops;
   for (const Census::Kind* kind : kinds) ops.emplace_back(*kind);
 
@@ -126,12 +130,21 @@ std::vector<Guess> GuessPasses(const v1::ListPassesResponse& passes, const Lower
     Guess guess = {.name = pass.name(),
                    .passes = pass.name(),
                    .kind = op.kind,
-                   .says_it_lowers = CountMentions(words.name, rules.lowering_words()) > 0,
+                   .says_it_lowers = CountMentions(words.name, rules.lowering_words()) > 0 ||
+                                     CountMentions(words.verb, rules.lowering_words()) > 0,
                    .switches = SwitchesOf(pass, rules, op)};
     if (promise >= kLikelyRelevance && guess.says_it_lowers) {
       guess.rank = Guess::Rank::kLikely;
       // A pass for the target that the pipeline is headed for.
       if (!target.empty() || words.name.contains("llvm")) ++promise;
+      // It makes more ops of a dialect that is in the way, whose own passes expect it to have run.
+      const auto is_made = [&](const OpWords& other) {
+        return CountMentions(words.name, other.dialect) >
+               CountMentions(words.subject, other.dialect);
+      };
+      if (CountMentions(words.subject, op.dialect) > 0 && std::ranges::any_of(ops, is_made)) {
+        promise += kFromAbove;
+      }
     } else if (promise >= kLikelyRelevance || pass.name() == "canonicalize") {
       guess.rank = Guess::Rank::kPossible;
       if (pass.name() == "canonicalize") promise = std::numeric_limits<int>::max();
@@ -153,16 +166,19 @@ std::vector<Guess> GuessPasses(const v1::ListPassesResponse& passes, const Lower
   return guesses;
 }
 
+bool MakesOps(const Census& before, const Census& after) {
+  return std::ranges::any_of(after.kinds(), [&](const Census::Kind& kind) {
+    return CountOf(before, kind.name()) < kind.count();
+  });
+}
+
 bool DropsOps(const Guess& guess, const Census& before, const Census& after) {
   if (after.public_functions() < before.public_functions()) return true;
   const auto has_lost = [&](const Census::Kind& kind) {
     return kind.has_effects() && CountOf(after, kind.name()) < kind.count();
   };
-  const auto has_gained = [&](const Census::Kind& kind) {
-    return CountOf(before, kind.name()) < kind.count();
-  };
   return !guess.says_it_lowers && std::ranges::any_of(before.kinds(), has_lost) &&
-         std::ranges::none_of(after.kinds(), has_gained);
+         !MakesOps(before, after);
 }
 
 bool Removes(std::string_view name, const Census& before, const Census& after) {

@@ -56,6 +56,9 @@ struct Guess {
 std::vector<Guess> GuessPasses(const v1::ListPassesResponse& passes, const LoweringRules& rules,
                                const Kinds& kinds, const Words& context);
 
+// Whether there are more ops of some name.
+bool MakesOps(const Census& before, const Census& after);
+
 // Whether the pass has lost a public function, or has only thrown away ops that do something.
 bool DropsOps(const Guess& guess, const Census& before, const Census& after);
 

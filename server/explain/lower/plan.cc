@@ -61,7 +61,10 @@ class Reasons {
     const std::string does = absl::StrCat(ops[0] == kCastOp ? "it removes " : "it lowers ",
                                           ListOps(ops), is_for_tensors ? " on tensors" : "");
     const std::optional<size_t> failed = Failed();
-    if (failed > i && (failed == i + 1 || CountEdits(plan_) == 1)) {
+    const auto is_named = [&](const std::string& op) {
+      return absl::StrContains(evidence_.error, absl::StrCat("'", op, "'"));
+    };
+    if (failed > i && (CountEdits(plan_) == 1 || std::ranges::any_of(ops, is_named))) {
       return absl::StrCat(does, "; without that, ", Failure(*failed));
     }
     const std::optional<size_t> maker = Maker(ops[0], i);

@@ -8,6 +8,8 @@ namespace {
 
 // How many modules may turn out to lead nowhere before the search gives up.
 constexpr int kMaxDeadEnds = 6;
+// How many may be set aside after only the passes that fit their ops, before all passes are tried.
+constexpr int kMaxSetAside = 4;
 // Of passes that change the module and remove no op in the way, and of those to try after each.
 constexpr size_t kMaxPreparations = 40;
 constexpr size_t kMaxStubborn = 3;
@@ -24,6 +26,9 @@ struct Node {
   Kinds blockers;
   // How many guesses led here.
   size_t depth = 0;
+  // For each blocker, the depth since which it has been one.
+  std::map<std::string, size_t> since;
+  bool is_set_aside = false;
 };
 
 struct Attempt {
@@ -37,55 +42,70 @@ class Search {
   Search(Guide& guide, State& start) : guide_(guide), trials_(guide.trials()), start_(start) {}
 
   Route Run() {
-    std::list<Node> open = {MakeNode(start_, 0)};
+    std::list<Node> open = {MakeNode(start_, nullptr)};
     Node furthest = open.front();
-    const auto score = [&](const Node& node) { return std::pair(Penalty(node), Ages(node)); };
+    int set_aside = 0;
+    const auto may_wait = [&] { return set_aside < kMaxSetAside; };
+    const auto score = [&](const Node& node) {
+      return std::tuple(node.is_set_aside && may_wait(), Penalty(node), Ages(node));
+    };
     for (int dead_ends = 0; !guide_.HasArrived(furthest.walk);) {
       if (open.empty() || dead_ends == kMaxDeadEnds || trials_.IsOver()) return Stuck(furthest);
       const auto node = std::ranges::min_element(open, {}, score);
-      if (std::optional<Node> next = Expand(*node)) {
+      const bool is_thorough = node->is_set_aside || !may_wait();
+      if (std::optional<Node> next = Expand(*node, is_thorough)) {
         if (guide_.HasArrived(next->walk) || Ages(*next) < Ages(furthest)) furthest = *next;
         open.push_front(*std::move(next));
-      } else {
-        Penalize(*node);
-        open.erase(node);
-        ++dead_ends;
+        continue;
       }
+      if (!std::exchange(node->is_set_aside, true)) Penalize(*node);
+      ++(is_thorough ? dead_ends : set_aside);
+      if (is_thorough) open.erase(node);
     }
     return Arrived(Prune(furthest.walk.end));
   }
 
  private:
-  Node MakeNode(State& base, size_t depth) {
-    Node node = {.base = &base, .walk = guide_.Follow(base), .depth = depth};
+  Node MakeNode(State& base, const Node* parent) {
+    Node node = {.base = &base, .walk = guide_.Follow(base)};
+    const auto was_in_the_way = [&](const Census::Kind* kind) {
+      return parent != nullptr && parent->since.contains(kind->name());
+    };
+    if (parent != nullptr) node.depth = parent->depth + 1;
     node.blockers = OpsInTheWay(*node.walk.end);
     if (node.walk.has_failed) {
       // The rules that did not get their turn would have taken care of most.
       Kinds suspects = node.blockers;
       std::erase_if(suspects, [&](const Census::Kind* kind) {
-        return kind->name() != node.walk.legs.back().link->failure.op() &&
-               !first_seen_.contains(kind->name()) && IsKnown(guide_.rules(), *kind);
+        return kind->name() != node.walk.legs.back().link->failure.op() && !was_in_the_way(kind) &&
+               IsKnown(guide_.rules(), *kind);
       });
       if (!suspects.empty()) node.blockers = suspects;
     }
-    for (const Census::Kind* kind : node.blockers) first_seen_.try_emplace(kind->name(), depth);
+    for (const Census::Kind* kind : node.blockers) {
+      node.since[kind->name()] = was_in_the_way(kind) ? parent->since.at(kind->name()) : node.depth;
+    }
     return node;
   }
 
-  // How many of its blockers were first seen at each depth. Lowering one op may give many others.
-  std::vector<int> Ages(const Node& node) const {
+  // How many of its blockers date from each depth. Lowering one op may give many others.
+  static std::vector<int> Ages(const Node& node) {
     std::vector<int> counts;
-    for (const Census::Kind* kind : node.blockers) {
-      const size_t depth = first_seen_.at(kind->name());
+    for (const auto& [name, depth] : node.since) {
       counts.resize(std::max(counts.size(), depth + 1));
       ++counts[depth];
     }
     return counts;
   }
 
-  // A dialect that a guess has brought in may be why `node` leads nowhere.
+  // A dialect that a guess has brought in may be why `node` leads nowhere: the one that passes fail
+  // on there, if any do.
   void Penalize(const Node& node) {
-    for (const std::string& dialect : DialectsInTheWay(node)) {
+    Words suspects;
+    for (const auto& [passes, link] : node.walk.end->links) {
+      if (node.since.contains(link.failure.op())) suspects.insert(DialectOf(link.failure.op()));
+    }
+    for (const std::string& dialect : suspects.empty() ? DialectsInTheWay(node) : suspects) {
       const auto is_of_it = [&](const Census::Kind& kind) {
         return DialectOf(kind.name()) == dialect;
       };
@@ -150,11 +170,14 @@ class Search {
     return after;
   }
 
-  bool IsNewGain(const Node& node, const State* after) {
-    const auto is_removed = [&](const Census::Kind* kind) {
-      return Removes(kind->name(), after->parent->census, after->census);
-    };
-    return after != nullptr && std::ranges::any_of(node.blockers, is_removed) && IsNew(*after);
+  // Any greedy pass erases ops that are unused, so that alone counts only for canonicalize.
+  static bool IsGain(const Node& node, const State* after) {
+    if (after == nullptr) return false;
+    const Census& before = after->parent->census;
+    const bool counts = after->passes == "canonicalize" || MakesOps(before, after->census);
+    return std::ranges::any_of(node.blockers, [&](const Census::Kind* kind) {
+      return (counts || kind->has_effects()) && Removes(kind->name(), before, after->census);
+    });
   }
 
   bool IsNew(const State& state) {
@@ -163,18 +186,26 @@ class Search {
   }
 
   // The next module that is worth going on from. What was tried before costs no child.
-  std::optional<Node> Expand(const Node& node) {
+  std::optional<Node> Expand(const Node& node, bool is_thorough) {
     using enum Guess::Rank;
     const std::vector<Guess> guesses = GuessesFor(node);
     std::vector<State*> prepared;
+    std::set<const Guess*> gainers;
     for (const Guess::Rank rank : {kLikely, kPossible, kUnlikely, kTest}) {
+      if (rank == kUnlikely && !is_thorough) break;
       if (rank == kTest) {
         if (std::optional<Node> next = ExpandInTwoSteps(node, guesses, prepared)) return next;
       }
       for (const Attempt& attempt : Attempts(node, guesses, rank)) {
+        // A switch may change what a program does, so it is only for a pass that needs it.
+        if (attempt.passes != attempt.guess->passes && gainers.contains(attempt.guess)) continue;
         State* const after = Try(attempt);
-        if (IsNewGain(node, after)) return MakeNode(*after, node.depth + 1);
-        if (after != nullptr && prepared.size() < kMaxPreparations) prepared.push_back(after);
+        if (IsGain(node, after)) {
+          gainers.insert(attempt.guess);
+          if (IsNew(*after)) return MakeNode(*after, &node);
+        } else if (after != nullptr && prepared.size() < kMaxPreparations) {
+          prepared.push_back(after);
+        }
       }
     }
     return std::nullopt;
@@ -188,9 +219,9 @@ class Search {
       for (size_t i = 0; i < std::min(kMaxStubborn, guesses.size()); ++i) {
         if (guesses[i].rank != Guess::Rank::kLikely) break;
         State* const after = Try({site, &guesses[i], guesses[i].passes});
-        if (IsNewGain(node, after)) return MakeNode(*after, node.depth + 1);
+        if (IsGain(node, after) && IsNew(*after)) return MakeNode(*after, &node);
       }
-      Node next = MakeNode(*site, node.depth + 1);
+      Node next = MakeNode(*site, &node);
       if (guide_.HasArrived(next.walk) || (Ages(next) < Ages(node) && IsNew(*site))) return next;
     }
     return std::nullopt;
@@ -251,8 +282,6 @@ class Search {
   Guide& guide_;
   Trials& trials_;
   State& start_;
-  // The depth at which each op first stood in the way.
-  std::map<std::string, size_t> first_seen_;
   std::map<std::string, int> penalties_;
   // Censuses, so that two passes that undo each other are no way forward.
   std::set<std::string> seen_;

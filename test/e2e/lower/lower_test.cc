@@ -159,7 +159,8 @@ TEST_F(LowerTest, WithNoWayItSaysHowFarItGotAndDropsNoOp) {
 TEST_F(LowerTest, BadInputAndBadPipelinesGetTheirOwnErrors) {
   const Finished input = server_.Command({"mlird", "lower", "-"}, "func.func @f( {");
   EXPECT_EQ(input.status, 1);
-  EXPECT_THAT(input.error, StartsWith("<stdin>:1:"));
+  EXPECT_THAT(input.error, AllOf(StartsWith("<stdin>:1:"), Not(HasSubstr("no pipeline"))));
+  EXPECT_EQ(server_.Command({"mlird", "compile", "-", "--lower"}, "func.func @f( {"), input);
   const Finished pipeline = server_.Command({"mlird", "lower", "-", "-p", "qqqqzzzz"}, kLoop);
   EXPECT_EQ(pipeline.status, 1);
   EXPECT_THAT(pipeline.error, HasSubstr("there is no pass 'qqqqzzzz'"));
@@ -301,6 +302,33 @@ TEST_F(LowerTest, AParseErrorGivesTheNameOfARenamedOrMisspeltOp) {
     EXPECT_EQ(server_.Command({"mlird-opt"}, input),
               RunProgram({.argv = {StockProgram("mlir-opt")}, .input = input}));
   }
+}
+
+TEST(FlangTest, ItsDialectsAreLoweredWithNoRuleForThem) {
+  const TestServer server({.flags = {"--toolchain=fir=" + StockProgram("fir-opt")}});
+  const auto run = [&](std::vector<std::string> argv) {
+    return RunProgram({.argv = std::move(argv), .folder = server.files().path()});
+  };
+  server.files().Write("p.f90", R"(
+    real :: x(3) = [1, 2, 3]
+    print '(i0)', int(sum(squares(x)))
+    contains
+    function squares(v) result(r)
+      real :: v(:), r(size(v))
+      r = v * v
+    end function
+    end)");
+  ASSERT_EQ(run({StockProgram("flang"), "-fc1", "-emit-hlfir", "p.f90", "-o", "p.mlir"}).status, 0);
+  const Finished compiled = server.Command({"mlird", "compile", "p.mlir", "--toolchain=fir",
+                                            "--lower", "--emit=obj", "-o", "p.o", "--json"});
+  ASSERT_EQ(compiled.status, 0) << compiled;
+  // A switch, such as abstract-result-as-box, would change how functions are called.
+  EXPECT_THAT(nlohmann::json::parse(compiled.output)["lowered_pipeline"].get<std::string>(),
+              AllOf(HasSubstr("abstract-result,"), Not(HasSubstr("{"))));
+  ASSERT_EQ(run({StockProgram("flang"), "p.o", "-o", "p"}).status, 0);
+  EXPECT_EQ(run({server.files() / "p"}).output, "14\n");
+  EXPECT_THAT(server.Command({"mlird", "passes", "--toolchain=fir"}).output,
+              HasSubstr("vscale-attr"));
 }
 
 }  // namespace

@@ -71,7 +71,6 @@ class SharedLowerTest : public LowerTest {
   bool Translates(const std::string& pipeline, const std::string& input) {
     v1::Job job = PipelineJob(pipeline, input);
     job.set_emit(v1::EMIT_LLVM);
-    job.mutable_streams()->set_stock(true);  // No second run for the reasons.
     return Must(server_.client().Compile(job)).outcome() == v1::OUTCOME_OK;
   }
 
@@ -126,6 +125,7 @@ TEST_F(SharedLowerTest, TheirOwnPipelinesAreRepairedWithAPassDroppedOrTwoSwapped
       if (Translates(pipeline, TextOf(program))) continue;
       ++broken;
       const v1::LowerResponse found = Find(TextOf(program), pipeline);
+      EXPECT_EQ(found.edits().empty(), found.pipeline().empty()) << pipeline;
       const bool is_right = PrintsRight(program, found.pipeline());
       repaired += is_right ? 1 : 0;
       by_edits[found.edits_size()] += is_right ? 1 : 0;
