@@ -1,1 +1,1 @@
-mlird_library(edit DEPENDS mlird::runtime deps::mlir_headers)
+mlird_library(edit DEPENDS mlird::mlir_abi deps::mlir_headers)

@@ -8,6 +8,7 @@
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "worker/edit/foreign.h"
+#include "worker/mlir_abi/versions.h"
 
 namespace mlird {
 namespace {
@@ -107,7 +108,7 @@ Value Surgeon::StandIn(mlir::Type type, Operation* op) {
     }
     const unsigned index = function.getNumArguments();
     if (UsersOf(function).empty() &&
-        function.insertArgument(index, type, {}, op->getLoc()).succeeded()) {
+        abi::Succeeds([&] { return function.insertArgument(index, type, {}, op->getLoc()); })) {
       return function.getArgument(index);
     }
   }
@@ -121,9 +122,9 @@ Value Surgeon::StandIn(mlir::Type type, Operation* op) {
     if (UsersOf(holder).empty()) return body.addArgument(type, op->getLoc());
   }
   mlir::OpBuilder builder(op);
-  return mlir::UnrealizedConversionCastOp::create(builder, op->getLoc(), mlir::TypeRange(type),
-                                                  mlir::ValueRange())
-      .getResult(0);
+  mlir::OperationState cast(op->getLoc(), mlir::UnrealizedConversionCastOp::getOperationName());
+  cast.addTypes(type);
+  return builder.create(cast)->getResult(0);
 }
 
 void Surgeon::ReplaceByStandIn(Value value, Operation* op) {
@@ -168,8 +169,9 @@ void Surgeon::ReturnOrphans() {
     auto function = llvm::dyn_cast<FunctionOpInterface>(op->getParentOp());
     if (!function || !UsersOf(function).empty()) continue;
     const std::vector<Operation*> exits = ExitsOf(function.getFunctionBody());
-    if (exits.size() != 1 ||
-        function.insertResult(function.getNumResults(), orphan.getType(), {}).failed()) {
+    if (exits.size() != 1 || !abi::Succeeds([&] {
+          return function.insertResult(function.getNumResults(), orphan.getType(), {});
+        })) {
       continue;
     }
     exits[0]->insertOperands(exits[0]->getNumOperands(), {Value(orphan)});
@@ -300,7 +302,7 @@ void Surgeon::DropResult(Operation* op, unsigned index) {
 void Surgeon::DropFunctionResult(Operation* op, unsigned index) {
   auto function = llvm::cast<FunctionOpInterface>(op);
   const unsigned count = function.getNumResults();
-  if (function.eraseResult(index).failed()) return;
+  if (!abi::Succeeds([&] { return function.eraseResult(index); })) return;
   for (Operation* exit : ExitsOf(function.getFunctionBody())) {
     if (exit->getNumOperands() == count) DropOperand(exit, index);
   }
@@ -351,7 +353,7 @@ void Surgeon::DropArgument(Block* block, unsigned index) {
     return;
   }
   const unsigned count = function.getNumArguments();
-  if (index >= count || function.eraseArgument(index).failed()) return;
+  if (index >= count || !abi::Succeeds([&] { return function.eraseArgument(index); })) return;
   for (Operation* user : UsersOf(function)) {
     auto call = llvm::dyn_cast<mlir::CallOpInterface>(user);
     if (call && call.getArgOperands().size() == count) call.getArgOperandsMutable().erase(index);

@@ -3,6 +3,8 @@
 #ifndef MLIRD_WORKER_MLIR_ABI_VERSIONS_H_
 #define MLIRD_WORKER_MLIR_ABI_VERSIONS_H_
 
+#include <type_traits>
+
 #include "llvm/Config/llvm-config.h"
 
 namespace mlird::abi {
@@ -26,6 +28,28 @@ bool IsSelfReference(auto type) {
     return type.getIsRecSelf();
   } else {
     return type.isRecSelf();
+  }
+}
+
+// These two take OpPrintingFlags. MLIR 19 cannot take back --mlir-print-local-scope.
+auto WithoutLocalScope(auto flags) {
+  if constexpr (requires { flags.useLocalScope(false); }) flags.useLocalScope(false);
+  return flags;
+}
+
+bool NamesValuesByLocation(const auto& flags) {
+  if constexpr (requires { flags.shouldUseNameLocAsPrefix(); })
+    return flags.shouldUseNameLocAsPrefix();
+  return false;
+}
+
+// For a change to a function's arguments or results, which can fail only since MLIR 21.
+bool Succeeds(const auto& change) {
+  if constexpr (std::is_void_v<decltype(change())>) {
+    change();
+    return true;
+  } else {
+    return change().succeeded();
   }
 }
 

@@ -70,10 +70,10 @@ void Rebuild(const std::string& target, const std::string& word) {
 std::string OtherMlir() { return GetEnvironment("MLIRD_OTHER_MLIR"); }
 
 std::string BuiltOnOtherMlir(const std::string& name) {
-  static const Project project(
-      "other_project",
-      {"-DMLIR_DIR=" + OtherMlir() + "/lib/cmake/mlir", "-DLLD_FOLDER=" + StockProgram("")},
-      "my-opt");
+  static const Project project("other_project",
+                               {"-DMLIR_DIR=" + OtherMlir() + "/lib/cmake/mlir",
+                                "-DCMAKE_CXX_COMPILER=" + StockProgram("clang++")},
+                               "my-opt");
   const std::string build = project.folder() / "build";
   const std::string copy = project.folder() / name;
   if (Exists(copy)) return copy;

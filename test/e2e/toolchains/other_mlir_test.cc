@@ -66,7 +66,7 @@ TEST_F(OtherMlirTest, TheCommandThatARefusalNamesBuildsTheProbes) {
   EXPECT_THAT(Why(),
               AllOf(Complains(5, "no probes for"), Complains(5, "run mlird-build-probes /")));
 
-  environment_.emplace_back("CXXFLAGS=-O0");
+  environment_.insert(environment_.end(), {"CXX=" + StockProgram("clang++"), "CXXFLAGS=-O0"});
   const Finished built = Run({"mlird-build-probes", OtherMlir()});
   ASSERT_EQ(built.status, 0) << built;
   EXPECT_THAT(built.error, Not(HasSubstr("leaving out")));

@@ -94,7 +94,9 @@ class BlameProbe : public PassTracker {
     if (!IsWatched(op)) return;
     PassFrame* frame = CurrentPass();
     const std::lock_guard lock(mutex_);
-    const std::string remover = converted_by_.lookup_or(op, RunningPatternName());
+    const auto converted = converted_by_.find(op);
+    const std::string remover =
+        converted == converted_by_.end() ? std::string(RunningPatternName()) : converted->second;
     converted_by_.erase(op);
     if (frame == nullptr) return;
     for (PassFrame* maker = frame; maker != nullptr; maker = maker->starter) {

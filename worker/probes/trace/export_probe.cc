@@ -8,6 +8,7 @@
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
 #include "mlird/v1/trace_service.pb.h"
+#include "worker/mlir_abi/versions.h"
 #include "worker/probes/trace/pass_tracker.h"
 
 namespace mlird {
@@ -69,7 +70,7 @@ class ExportProbe : public PassTracker {
   void RunFinished(PassFrame& run, bool succeeded) override {
     if (run.position[0] != point_.part()) return;
     if (succeeded) {
-      mlir::OpPrintingFlags flags = WholeText().useLocalScope(false);
+      mlir::OpPrintingFlags flags = abi::WithoutLocalScope(WholeText());
       if (!ParsesBack(run.op, Print(run.op, flags))) flags.printGenericOpForm();
       v1::ExportStepResponse response;
       response.set_module(Print(run.op, flags.enableDebugInfo(point_.locations())));

@@ -9,6 +9,7 @@
 #include "llvm/ADT/DenseSet.h"
 #include "mlir/Pass/Pass.h"
 #include "mlird/v1/trace_service.pb.h"
+#include "worker/mlir_abi/versions.h"
 #include "worker/probes/diagnostics.h"
 #include "worker/probes/trace/op_summary.h"
 #include "worker/probes/trace/pass_tracker.h"
@@ -244,7 +245,7 @@ class TraceProbe : public PassTracker {
   }
 
   OpSummary SummaryOf(Operation* op) const {
-    return Summarize(op, flags_.shouldPrintDebugInfo() || flags_.shouldUseNameLocAsPrefix());
+    return Summarize(op, flags_.shouldPrintDebugInfo() || abi::NamesValuesByLocation(flags_));
   }
 
   // Returns the id of the op's text. Unless `is_valid`, the printer runs the verifier, to fall back

@@ -201,9 +201,11 @@ uint64_t IdentityOf(mlir::Operation* op) {
   const llvm::hash_code details =
       own_symbol ? mlir::hash_value(own_symbol)
                  : llvm::hash_combine(op->getRawDictionaryAttrs(), op->hashProperties());
+  const auto hash = [](const auto& types) {
+    return llvm::hash_combine_range(types.begin(), types.end());
+  };
   return llvm::hash_combine(op->getName(), op->getLoc(), EnclosingSymbol(op), details,
-                            llvm::hash_combine_range(OperandTypes(op)),
-                            llvm::hash_combine_range(op->getResultTypes()));
+                            hash(OperandTypes(op)), hash(op->getResultTypes()));
 }
 
 bool IsCast(mlir::Operation* op) { return llvm::isa<mlir::UnrealizedConversionCastOp>(op); }

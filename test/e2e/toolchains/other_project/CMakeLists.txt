@@ -17,7 +17,7 @@ add_executable(plain-opt ${EXAMPLE}/my_opt.cpp)
 target_link_libraries(plain-opt PRIVATE calc MLIR LLVM)
 file(GLOB runtime ${LLVM_LIBRARY_DIR}/libstdc++.so)
 target_link_libraries(plain-opt PRIVATE ${runtime})
-target_link_options(plain-opt PRIVATE -fuse-ld=lld -B${LLD_FOLDER})
+target_link_options(plain-opt PRIVATE -fuse-ld=lld)
 
 # What a later MLIR does to the worker: one file no longer compiles, and another needs a function
 # that is gone.
