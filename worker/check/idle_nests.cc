@@ -1,6 +1,7 @@
 #include "worker/check/idle_nests.h"
 
 #include "llvm/ADT/StringMap.h"
+#include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/Operation.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "worker/check/catalog.h"
