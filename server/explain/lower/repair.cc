@@ -42,6 +42,7 @@ struct Verdict {
 
 std::vector<const Census*> CensusesOf(const Verdict& verdict) {
   std::vector<const Census*> censuses;
+  censuses.reserve(verdict.states.size());
   for (const State* state : verdict.states) censuses.push_back(&state->census);
   return censuses;
 }

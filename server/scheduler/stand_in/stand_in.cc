@@ -101,7 +101,7 @@ absl::StatusOr<JobRun> RunThroughFlags(BareTool& tool, const v1::Job& job,
                                        const RunOptions& options) {
   const Subject* subject = FindSubject(options);
   if (subject != nullptr) {
-    const absl::Status able = CheckIsOptTool(tool, job, subject->capability);
+    absl::Status able = CheckIsOptTool(tool, job, subject->capability);
     if (!able.ok() && subject->capability != v1::CAPABILITY_PASS_REPRODUCERS) return able;
     // A crash's report does without what a replay does not say.
     if (!able.ok()) return RunThroughFlags(tool, job, {.fresh_worker = options.fresh_worker});

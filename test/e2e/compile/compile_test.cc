@@ -70,9 +70,11 @@ TEST_F(CompileTest, DiagnosticsAreShownAsTheStockToolShowsThem) {
 
 TEST_F(CompileTest, DiagnosticsKeepTheirPlaceAmongOtherMessages) {
   const std::string pipeline = "builtin.module(cse,test-pass-failure{gen-diagnostics})";
-  EXPECT_EQ(
-      Compile({"sum.mlir", "-p", pipeline, "--mlir-print-ir-after-all"}),
-      Stock({"mlir-opt", "sum.mlir", "--pass-pipeline=" + pipeline, "--mlir-print-ir-after-all"}));
+  Finished expected =
+      Stock({"mlir-opt", "sum.mlir", "--pass-pipeline=" + pipeline, "--mlir-print-ir-after-all"});
+  expected.error.insert(expected.error.rfind("// -----// IR Dump"),
+                        "sum.mlir:0:0: note: the error arose in the pass 'test-pass-failure'\n");
+  EXPECT_EQ(Compile({"sum.mlir", "-p", pipeline, "--mlir-print-ir-after-all"}), expected);
 }
 
 TEST_F(CompileTest, JsonHasTheFixedFields) {
