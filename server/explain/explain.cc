@@ -206,9 +206,11 @@ absl::StatusOr<RunOptions> OptionsToAskWhy(const v1::WhyRequest& request) {
 // A repair, if the pipeline may be headed for LLVM IR. Failing that, single passes.
 void AddRemedies(JobRunner& runner, const v1::Job& job, bool may_repair, v1::WhyReport& report) {
   if (may_repair && OtherEndIn(UpstreamRules(), WordsOf(job.pipeline())).empty()) {
-    absl::StatusOr<Lowering> lowering = FindLowering(
-        runner, job,
-        {.freedom = LowerOptions::Freedom::kRepair, .budget = kSearchBudget, .confirms = true});
+    absl::StatusOr<Lowering> lowering = FindLowering(runner, job,
+                                                     {.freedom = LowerOptions::Freedom::kRepair,
+                                                      .budget = kSearchBudget,
+                                                      .confirms = true,
+                                                      .mends_empty = true});
     if (lowering.ok() && !lowering->response.edits().empty()) {
       v1::LowerResponse& found = lowering->response;
       report.mutable_repair()->set_pipeline(found.pipeline());

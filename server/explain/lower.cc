@@ -51,7 +51,7 @@ class Lowerer {
   }
 
   absl::StatusOr<Lowering> Run() {
-    if (!HasPipeline(job_)) {
+    if (!HasPipeline(job_) && !options_.mends_empty) {
       Continue({});
     } else if (options_.freedom == Freedom::kRepair) {
       Mend();
@@ -99,7 +99,9 @@ class Lowerer {
   }
 
   void Mend() {
-    const v1::CheckPipelineResponse check = trials_.Check(job_.pipeline());
+    v1::CheckPipelineResponse check;
+    check.set_pipeline(PrintPlan({}));
+    if (HasPipeline(job_)) check = trials_.Check(job_.pipeline());
     const bool may_move = options_.freedom == Freedom::kRepair;
     const std::string& pipeline =
         check.pipeline().empty() && may_move ? check.corrected_pipeline() : check.pipeline();

@@ -29,6 +29,8 @@ struct LowerOptions {
   // Whether to run the pipeline that was found once more, as a whole. A caller that is about to run
   // it need not.
   bool confirms = false;
+  // Whether a job with no pipeline counts as one with an empty pipeline, and so gets edits.
+  bool mends_empty = false;
   // Called after each trial, with `trials` and `elapsed`.
   std::function<void(const v1::LowerResponse&)> on_trial = [](const v1::LowerResponse&) {};
 };
