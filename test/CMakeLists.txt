@@ -37,6 +37,8 @@ endif()
 foreach(name IN LISTS folders)
   mlird_test_program(e2e ${name} deps::json)
 endforeach()
+# These keep all cores busy by themselves.
+set_tests_properties(e2e_corpus e2e_toolchains PROPERTIES RUN_SERIAL ON)
 
 if(NOT MLIRD_SANITIZE)
   add_subdirectory(bench)
