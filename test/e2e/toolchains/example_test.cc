@@ -92,8 +92,12 @@ TEST_P(ExampleTest, ItsFailedConversionIsExplained) {
 }
 
 TEST_P(ExampleTest, ItsLoweringIsFoundWithNoRuleForIt) {
-  EXPECT_THAT(Mlird({"lower", Example("powers.mlir")}),
-              Prints(0, "builtin.module(convert-calc-to-arith,convert-"));
+  const Finished lowered = Mlird({"lower", Example("powers.mlir")});
+  if (std::string_view(GetParam()).starts_with("other/")) {  // Built without the LLVM dialect.
+    EXPECT_THAT(lowered, Complains(1, "what got furthest is builtin.module(convert-calc-to-arith"));
+  } else {
+    EXPECT_THAT(lowered, Prints(0, "builtin.module(convert-calc-to-arith,convert-"));
+  }
   EXPECT_THAT(Mlird({"lower", Example("negative.mlir")}), Complains(1, "a negative exponent"));
 }
 
