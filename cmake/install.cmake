@@ -20,7 +20,7 @@ function(mlird_manuals program component)
   install(DIRECTORY ${folder}/man1 TYPE MAN COMPONENT ${component})
 endfunction()
 
-install(TARGETS mlird mlird-opt mlird-translate COMPONENT client)
+install(TARGETS mlird mlird-opt mlird-translate mlird-runner COMPONENT client)
 mlird_manuals(mlird client)
 install(DIRECTORY share/ examples DESTINATION ${MLIRD_INSTALL_DATADIR} USE_SOURCE_PERMISSIONS
   COMPONENT client PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE PATTERN bazel-* EXCLUDE)
@@ -55,7 +55,7 @@ endif()
 # The programs find each other in their own folder. The workers go as plain files, which --strip
 # leaves alone: a crash report takes its function names from their symbol tables.
 install(TARGETS mlird-server COMPONENT server)
-set(workers mlird-worker mlird-translate-worker mlird-shared-worker)
+set(workers mlird-worker mlird-translate-worker mlird-shared-worker mlird-runner-worker)
 list(TRANSFORM workers PREPEND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/)
 install(PROGRAMS ${workers} worker/preload/mlird-build-probes TYPE BIN COMPONENT server)
 # The server looks for these by its own path, whatever the system calls its folder of libraries.

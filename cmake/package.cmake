@@ -28,7 +28,7 @@ else()
 with the mlird command, drop-ins for mlir-opt and mlir-translate, and a C++ library.")
   # For a program that links mlird::worker.
   string(APPEND CPACK_DEBIAN_PACKAGE_SUGGESTS ", libmlir-22-dev, lld-22, libseccomp-dev")
-  # Only mlird-shared-worker needs MLIR's libraries, and only plugins need that. CPack has no
+  # Only the workers for plugins and for running programs need MLIR's libraries. CPack has no
   # setting for dpkg-shlibdeps's flags.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libmlir-22)
   set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_BINARY_DIR}/package-settings.cmake)

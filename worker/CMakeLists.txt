@@ -14,6 +14,12 @@ endif()
 add_executable(mlird-shared-worker opt_main.cc)
 target_link_libraries(mlird-shared-worker PRIVATE mlird::worker mlird::heap
   ${MLIRD_OPT_MAIN} deps::shared_mlir)
+
+# MLIR's runner libraries bring libMLIR.so and libLLVM.so along too.
+add_executable(mlird-runner-worker runner_main.cc)
+target_link_libraries(mlird-runner-worker PRIVATE mlird::runner deps::shared_mlir)
+
 get_target_property(options mlird-shared-worker LINK_OPTIONS)
 list(REMOVE_ITEM options -static-libstdc++ -static-libgcc)
-set_target_properties(mlird-shared-worker PROPERTIES LINK_OPTIONS "${options}" ENABLE_EXPORTS ON)
+set_target_properties(mlird-shared-worker mlird-runner-worker PROPERTIES
+  LINK_OPTIONS "${options}" ENABLE_EXPORTS ON)

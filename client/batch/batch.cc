@@ -11,8 +11,10 @@
 #include "absl/synchronization/mutex.h"
 #include "client/api/job_files.h"
 #include "client/flags/job_flags.h"
+#include "client/render/audit.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
+#include "mlird/audit.h"
 
 namespace mlird {
 namespace {
@@ -34,6 +36,21 @@ absl::Status KeepFiles(const BatchEntry& entry, const v1::Job& job, v1::JobResul
   }
   if (!entry.output.empty() || result.outcome() > v1::OUTCOME_FAILED) result.clear_output();
   return absl::OkStatus();
+}
+
+void AddFindings(const v1::AuditResponse& audit, v1::JobResult& result) {
+  const auto say = [&](v1::Severity severity, const std::string& message) {
+    v1::Diagnostic& said = *result.add_diagnostics();
+    said.set_severity(severity);
+    said.set_message(message);
+    said.set_error_output_offset(result.error_output().size());
+  };
+  for (const v1::Finding& finding : audit.findings()) {
+    say(v1::SEVERITY_ERROR, DescribeFinding(finding));
+    if (!finding.detail().empty()) say(v1::SEVERITY_NOTE, "\n" + finding.detail());
+    if (result.outcome() == v1::OUTCOME_OK) result.set_outcome(v1::OUTCOME_FAILED);
+  }
+  for (const std::string& gap : audit.gaps()) say(v1::SEVERITY_WARNING, gap);
 }
 
 // Those that end a batch early, less any that the caller had ignored, as nohup does.
@@ -99,7 +116,7 @@ class Batch {
       const absl::MutexLock window_lock(&report_mutex_);
       bytes_under_way_ += bytes;
     }
-    finished.result = job.ok() ? Compile(*entry, *job) : job.status();
+    finished.result = job.ok() ? Compile(*entry, *job, finished.audit) : job.status();
     Report(finished, bytes);
     return true;
   }
@@ -112,12 +129,18 @@ class Batch {
     return outage_;
   }
 
-  absl::StatusOr<v1::JobResult> Compile(const BatchEntry& entry, v1::Job& job) {
-    const auto send = [&](const v1::Job& sent) { return invocation_.client.Compile(sent); };
+  absl::StatusOr<v1::JobResult> Compile(const BatchEntry& entry, v1::Job& job,
+                                        v1::AuditResponse& audit) {
+    const auto send = [&](const v1::Job& sent) -> absl::StatusOr<v1::JobResult> {
+      if (!plan_.audits) return invocation_.client.Compile(sent);
+      MLIRD_ASSIGN_OR_RETURN(audit, Audit(invocation_.client, sent));
+      return std::exchange(*audit.mutable_result(), {});
+    };
     MLIRD_ASSIGN_OR_RETURN(v1::JobResult result,
                            SendUntilComplete(job, invocation_.folder, -1, send));
     const absl::ReaderMutexLock lock(&writing_mutex_);
     MLIRD_RETURN_IF_ERROR(KeepFiles(entry, job, result, invocation_));
+    AddFindings(audit, result);
     return result;
   }
 

@@ -25,6 +25,8 @@ struct BatchPlan {
   std::vector<std::unique_ptr<BatchReport>> reports;
   // How many jobs may be under way at once.
   int window = 1;
+  // A job with a finding then counts as failed.
+  bool audits = false;
 };
 
 // Returns the exit code. On SIGINT, SIGTERM or SIGHUP, it finishes the reports with the jobs that

@@ -23,12 +23,12 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json ToJson(const v1::JobResult& result) {
+Json ToJson(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   options.always_print_primitive_fields = true;
   std::string text;
-  google::protobuf::util::MessageToJsonString(result, &text, options);
+  google::protobuf::util::MessageToJsonString(message, &text, options);
   const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   return json.is_object() ? json : Json::object();
 }
@@ -61,6 +61,7 @@ class JsonReport : public BatchReport {
     Json json = {{"name", ValidUtf8(job.name)}};
     if (job.result.ok()) {
       json.update(ToJson(*job.result));
+      if (job.audit.has_result()) json["findings"] = ToJson(job.audit)["findings"];
     } else {
       json["error"] = {{"code", absl::StatusCodeToString(job.result.status().code())},
                        {"message", ValidUtf8(job.Reason())}};

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
+#include "mlird/v1/audit_service.pb.h"
 #include "mlird/v1/result.pb.h"
 
 namespace mlird {
@@ -21,6 +22,8 @@ struct FinishedJob {
   // An error means that the job was not run, or that its result could not be written. `output` is
   // empty where it went to a file.
   absl::StatusOr<v1::JobResult> result;
+  // Without its `result`. Empty for a job that was not audited.
+  v1::AuditResponse audit;
   // It was not sent, because the service had been given up.
   bool skipped = false;
 
@@ -76,8 +79,9 @@ class Tally {
 
 // In the order of a summary.
 inline constexpr v1::Outcome kBatchOutcomes[] = {
-    v1::OUTCOME_OK,        v1::OUTCOME_FAILED,        v1::OUTCOME_CRASHED,
-    v1::OUTCOME_TIMED_OUT, v1::OUTCOME_OUT_OF_MEMORY, v1::OUTCOME_UNSPECIFIED};
+    v1::OUTCOME_OK,         v1::OUTCOME_FAILED,        v1::OUTCOME_CRASHED,
+    v1::OUTCOME_TIMED_OUT,  v1::OUTCOME_OUT_OF_MEMORY, v1::OUTCOME_PROGRAM_FAILED,
+    v1::OUTCOME_UNSPECIFIED};
 
 // See FinishedJob::Label().
 std::string BatchLabel(v1::Outcome outcome);

@@ -37,6 +37,7 @@ class BatchCommand : public Command {
     flags.Text("--junit", "FILE", &junit_, "Write a JUnit XML report");
     flags.Number("-j,--jobs", 1, kMaxWindow, &window_,
                  "How many jobs are under way at once (default: twice the cores, at least 16)");
+    flags.Switch("--audit", &audits_, "Audit each job, and count one with a finding as failed");
     emit_flags_.AddTo(flags);
     settings_.AddTo(flags);
   }
@@ -50,7 +51,8 @@ class BatchCommand : public Command {
       MLIRD_ASSIGN_OR_RETURN(pipeline_, ReadPipelineArgument(*pipeline_, invocation));
     }
     BatchPlan plan = {.make_job = std::bind_front(&BatchCommand::MakeJob, this, invocation),
-                      .window = static_cast<int>(window_)};
+                      .window = static_cast<int>(window_),
+                      .audits = audits_};
     MLIRD_ASSIGN_OR_RETURN(plan.entries, OpenEntries(invocation));
     if (invocation.json) {
       MLIRD_ASSIGN_OR_RETURN(plan.reports.emplace_back(), MakeJsonReport(invocation.console));
@@ -101,7 +103,7 @@ class BatchCommand : public Command {
 
   absl::StatusOr<v1::Job> MakeJob(const Invocation& invocation, const BatchEntry& entry) const {
     bool open = false;
-    if (!entry.command.empty()) {
+    if (!entry.command.empty() && !audits_) {
       MLIRD_ASSIGN_OR_RETURN(open, invocation.client.AllowsOpenJobs());
     }
     absl::StatusOr<v1::Job> job = ReadJob(invocation, entry, open);
@@ -116,6 +118,7 @@ class BatchCommand : public Command {
   std::optional<std::string> pipeline_;
   std::string output_folder_;
   std::string junit_;
+  bool audits_ = false;
   int64_t window_ = std::clamp<int64_t>(2L * std::thread::hardware_concurrency(), 16, kMaxWindow);
   EmitFlags emit_flags_;
   JobSettings settings_;

@@ -11,27 +11,20 @@
 namespace mlird {
 namespace {
 
-absl::StatusOr<v1::ComparedRun> RunOn(Client& client, v1::Job job, const std::string& toolchain) {
-  v1::ComparedRun run;
-  run.set_toolchain(ToolchainField(toolchain));
-  job.set_toolchain(run.toolchain());
-  MLIRD_ASSIGN_OR_RETURN(*run.mutable_result(), client.Compile(job));
-  return run;
+absl::Status Run(Client& client, const v1::Job& job, v1::ComparedRun& run) {
+  MLIRD_ASSIGN_OR_RETURN(*run.mutable_result(), client.Compile(JobOf(run, job)));
+  return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<v1::Comparison> CompareToolchains(Client& client, v1::Job job,
-                                                 const std::string& first,
-                                                 const std::string& second) {
+// `comparison` has its two runs, without their results.
+absl::StatusOr<v1::Comparison> Complete(Client& client, const v1::Job& job,
+                                        v1::Comparison comparison) {
   if (job.has_open()) return absl::InvalidArgumentError("only a sealed job can be compared");
-  job.clear_called_as();  // The command's first word does not choose the toolchain here.
-  auto later = std::async(std::launch::async, [&] { return RunOn(client, job, second); });
-  v1::Comparison comparison;
-  v1::ComparedRun& a = *comparison.add_runs();
-  v1::ComparedRun& b = *comparison.add_runs();
-  MLIRD_ASSIGN_OR_RETURN(a, RunOn(client, job, first));
-  MLIRD_ASSIGN_OR_RETURN(b, later.get());
+  v1::ComparedRun& a = *comparison.mutable_runs(0);
+  v1::ComparedRun& b = *comparison.mutable_runs(1);
+  auto later = std::async(std::launch::async, [&] { return Run(client, job, b); });
+  MLIRD_RETURN_IF_ERROR(Run(client, job, a));
+  MLIRD_RETURN_IF_ERROR(later.get());
 
   for (v1::Difference& difference : FindDifferences(a, b)) {
     *comparison.add_differences() = std::move(difference);
@@ -42,13 +35,41 @@ absl::StatusOr<v1::Comparison> CompareToolchains(Client& client, v1::Job job,
   }
   if (comparison.differences().empty()) {
     comparison.set_agree(a.result().outcome() <= v1::OUTCOME_CRASHED);
-  } else if (const auto parting = FindParting(client, job, a.toolchain(), b.toolchain());
-             parting.ok()) {
+  } else if (const auto parting = FindParting(client, job, a, b); parting.ok()) {
     *comparison.mutable_parting() = *parting;
   } else {
     comparison.set_no_parting_reason(ValidUtf8(std::string(parting.status().message())));
   }
   return comparison;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Comparison> CompareToolchains(Client& client, v1::Job job,
+                                                 const std::string& first,
+                                                 const std::string& second) {
+  job.clear_called_as();  // The command's first word does not choose the toolchain here.
+  v1::Comparison comparison;
+  for (const std::string& toolchain : {first, second}) {
+    v1::ComparedRun& run = *comparison.add_runs();
+    run.set_toolchain(ToolchainField(toolchain));
+    run.set_name(run.toolchain());
+  }
+  return Complete(client, job, std::move(comparison));
+}
+
+absl::StatusOr<v1::Comparison> ComparePipelines(Client& client, v1::Job job,
+                                                const std::string& first,
+                                                const std::string& second) {
+  job.clear_pipeline();
+  v1::Comparison comparison;
+  for (const std::string& pipeline : {first, second}) {
+    v1::ComparedRun& run = *comparison.add_runs();
+    run.set_toolchain(job.toolchain().empty() ? "default" : job.toolchain());
+    run.set_pipeline(pipeline);
+    run.set_name("pipeline " + std::to_string(comparison.runs_size()));
+  }
+  return Complete(client, job, std::move(comparison));
 }
 
 }  // namespace mlird

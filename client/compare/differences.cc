@@ -68,7 +68,7 @@ void AddFileDifferences(const v1::ComparedRun& a, const v1::ComparedRun& b,
     v1::Difference difference;
     if (of_a == nullptr || of_b == nullptr) {
       difference.set_kind(v1::DIFFERENCE_KIND_FILE);
-      difference.set_description("only " + (of_a != nullptr ? a : b).toolchain() + " writes it");
+      difference.set_description("only " + (of_a != nullptr ? a : b).name() + " writes it");
     } else if (of_a->contents() != of_b->contents()) {
       difference = Differ(v1::DIFFERENCE_KIND_FILE, of_a->contents(), of_b->contents());
     } else {
@@ -113,8 +113,8 @@ std::vector<v1::Difference> FindDifferences(const v1::ComparedRun& a, const v1::
     outcome.set_kind(v1::DIFFERENCE_KIND_OUTCOME);
     outcome.set_description(DescribeOutcome(x) == DescribeOutcome(y)
                                 ? "they crash at different places"
-                                : absl::StrCat(a.toolchain(), " ", DescribeOutcome(x), ", and ",
-                                               b.toolchain(), " ", DescribeOutcome(y)));
+                                : absl::StrCat(a.name(), " ", DescribeOutcome(x), ", and ",
+                                               b.name(), " ", DescribeOutcome(y)));
   }
   if (std::max(x.outcome(), y.outcome()) > v1::OUTCOME_FAILED) return differences;
 

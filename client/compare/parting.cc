@@ -18,7 +18,7 @@ namespace mlird {
 namespace {
 
 struct Side {
-  std::string toolchain;
+  const v1::ComparedRun& run;
   v1::TraceTree tree;
   IrStore store;
 };
@@ -41,8 +41,7 @@ absl::Status CheckCanTrace(Client& client, const std::string& toolchain) {
 
 absl::Status Trace(Client& client, const v1::Job& job, Side& side) {
   v1::TraceRequest request;
-  *request.mutable_job() = job;
-  request.mutable_job()->set_toolchain(side.toolchain);
+  *request.mutable_job() = JobOf(side.run, job);
   request.mutable_options()->set_ir_after(true);
   const CommandLine line = CommandLineOf(job);
   request.mutable_options()->set_locations(line.IsOn("mlir-print-debuginfo") ||
@@ -51,7 +50,7 @@ absl::Status Trace(Client& client, const v1::Job& job, Side& side) {
                            return side.store.Add(ir);
                          }));
   if (!side.tree.steps().empty()) return absl::OkStatus();
-  return absl::NotFoundError(side.toolchain + " ends before its first pass");
+  return absl::NotFoundError(side.run.name() + " ends before its first pass");
 }
 
 // A trace has all passes on one op before those on the next. Here the pipeline's order comes first.
@@ -108,11 +107,11 @@ absl::StatusOr<std::optional<v1::Parting>> CompareSteps(const Sides& sides, cons
                                                         const v1::TraceStep& y) {
   const auto& [a, b] = sides;
   if (x.pass_name() != y.pass_name()) {
-    return PartingAt(x, absl::StrCat(b.toolchain, " runs ", y.pass_name(), " in its place"));
+    return PartingAt(x, absl::StrCat(b.run.name(), " runs ", y.pass_name(), " in its place"));
   }
   if (Ending(a, x) != Ending(b, y)) {
-    return PartingAt(
-        x, absl::StrCat(a.toolchain, " ", Ending(a, x), ", and ", b.toolchain, " ", Ending(b, y)));
+    return PartingAt(x, absl::StrCat(a.run.name(), " ", Ending(a, x), ", and ", b.run.name(), " ",
+                                     Ending(b, y)));
   }
   if (x.ir_after() != y.ir_after() && x.ir_after() != 0 && y.ir_after() != 0) {
     MLIRD_ASSIGN_OR_RETURN(const std::string of_a, a.store.Text(x.ir_after()));
@@ -128,11 +127,17 @@ absl::StatusOr<std::optional<v1::Parting>> CompareSteps(const Sides& sides, cons
 
 }  // namespace
 
-absl::StatusOr<v1::Parting> FindParting(Client& client, const v1::Job& job, const std::string& a,
-                                        const std::string& b) {
+v1::Job JobOf(const v1::ComparedRun& run, v1::Job job) {
+  job.set_toolchain(run.toolchain());
+  if (!run.pipeline().empty()) job.set_pipeline(run.pipeline());
+  return job;
+}
+
+absl::StatusOr<v1::Parting> FindParting(Client& client, const v1::Job& job,
+                                        const v1::ComparedRun& a, const v1::ComparedRun& b) {
   if (ToolOfJob(job) == Tool::kTranslate) return absl::NotFoundError("a translation runs no pass");
-  Sides sides = {Side{.toolchain = a}, Side{.toolchain = b}};
-  for (const Side& side : sides) MLIRD_RETURN_IF_ERROR(CheckCanTrace(client, side.toolchain));
+  Sides sides = {Side{.run = a}, Side{.run = b}};
+  for (const Side& side : sides) MLIRD_RETURN_IF_ERROR(CheckCanTrace(client, side.run.toolchain()));
   auto second = std::async(std::launch::async, [&] { return Trace(client, job, sides[1]); });
   MLIRD_RETURN_IF_ERROR(Trace(client, job, sides[0]));
   MLIRD_RETURN_IF_ERROR(second.get());
@@ -147,7 +152,7 @@ absl::StatusOr<v1::Parting> FindParting(Client& client, const v1::Job& job, cons
     }
     const Side& absent = sides[x == nullptr ? 0 : 1];
     v1::Parting parting =
-        PartingAt(x != nullptr ? *x : *y, absent.toolchain + " does not get there");
+        PartingAt(x != nullptr ? *x : *y, absent.run.name() + " does not get there");
     if (!absent.tree.has_failing_step()) return parting;
     if (!left_out) left_out = parting;
   }

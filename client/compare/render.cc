@@ -37,7 +37,7 @@ class Renderer {
   }
 
  private:
-  std::string Names() const { return OneLine(a_.toolchain() + " and " + b_.toolchain()); }
+  std::string Names() const { return OneLine(a_.name() + " and " + b_.name()); }
 
   // An error that both report is shown, since it may be a mistake in the job.
   std::string Likeness() const {
@@ -54,8 +54,7 @@ class Renderer {
   static std::string CrashNote(const v1::ComparedRun& run) {
     const std::string& id = run.result().crash().id();
     if (id.empty()) return "";
-    return OneLine("for the report of " + run.toolchain() + ", run: mlird crashes show " + id) +
-           "\n";
+    return OneLine("for the report of " + run.name() + ", run: mlird crashes show " + id) + "\n";
   }
 
   static std::string Subject(const v1::Difference& difference) {
@@ -87,8 +86,8 @@ class Renderer {
   }
 
   std::string Diff(const std::string& diff) const {
-    std::string text = absl::StrCat(paint_(Color::kBold, "--- " + a_.toolchain()), "\n",
-                                    paint_(Color::kBold, "+++ " + b_.toolchain()), "\n");
+    std::string text = absl::StrCat(paint_(Color::kBold, "--- " + a_.name()), "\n",
+                                    paint_(Color::kBold, "+++ " + b_.name()), "\n");
     const Lines lines = SplitLines(diff);
     const size_t shown = whole_diffs_ ? lines.size() : std::min(lines.size(), kShownLines);
     for (size_t i = 0; i < shown; ++i) {

@@ -1,4 +1,4 @@
-foreach(tool opt translate)
+foreach(tool opt translate runner)
   add_executable(mlird-${tool} main.cc lit_link.cc)
   target_compile_definitions(mlird-${tool} PRIVATE MLIRD_STOCK_TOOL="mlir-${tool}")
   target_link_libraries(mlird-${tool} PRIVATE mlird::client_library mlird::render)

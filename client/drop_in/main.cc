@@ -1,5 +1,5 @@
-// mlird-opt and mlird-translate. They have no flags of their own, and print nothing of their own
-// unless the service fails, a limit is passed, or a crash is stored.
+// mlird-opt, mlird-translate and mlird-runner. They have no flags of their own, and print nothing
+// of their own unless the service fails, a limit is passed, or a crash is stored.
 
 #include <sys/resource.h>
 #include <unistd.h>

@@ -23,6 +23,7 @@ constexpr absl::string_view kHelpOrder[] = {
     "reduce", "crashes",
     "trace", "blame",
     "why", "lower",
+    "run", "bisect", "audit",
     "check", "passes", "dialects",
     "compare", "toolchains",
     "status", "jobs", "cancel", "stop", "farm",
@@ -55,7 +56,8 @@ Environment:
   MLIRD_TOOLCHAIN  the compiler that runs a job; 'mlird toolchains' lists them
 
 Exit codes: 0 success, 1 the compiler reported an error, 2 wrong usage, 3 the compiler crashed,
-4 a time or memory limit, 5 the service was unreachable or refused the job.
+4 a time or memory limit, 5 the service was unreachable or refused the job, 6 a program that was
+run failed.
 )";
 }
 

@@ -33,8 +33,12 @@ void EmitFlags::AddTo(Flags& flags) {
   flags.Switch("--lower", &lowers_,
                "Add the passes that the pipeline lacks to reach the LLVM dialect");
   flags.Text("--target", "TRIPLE", &target_, "Such as aarch64-linux-gnu (default: the server's)");
+  AddCodeFlagsTo(flags, "the target's baseline");
+}
+
+void EmitFlags::AddCodeFlagsTo(Flags& flags, const std::string& default_cpu) {
   flags.Text("--cpu", "NAME", &cpu_,
-             "Such as x86-64-v3, or native for this machine's (default: the target's baseline)");
+             "Such as x86-64-v3, or native for this machine's (default: " + default_cpu + ")");
   flags.List("--features", "LIST", &features_, "To turn on or off, such as +avx2,-fma");
   flags.Number("-O", 0, 3, &level_, "LLVM's optimization level, 0 to 3 (default: 0)");
 }

@@ -17,6 +17,8 @@ namespace mlird {
 class EmitFlags {
  public:
   void AddTo(Flags& flags);
+  // Only the last three.
+  void AddCodeFlagsTo(Flags& flags, const std::string& default_cpu);
   absl::Status ApplyTo(v1::Job& job) const;
 
   v1::Emit emit() const;

@@ -62,20 +62,20 @@ bool ReadsItsInstallation(const std::string& program) {
 }  // namespace
 
 void JobFlags::AddTo(Flags& flags) {
-  AddFileAndPipelineTo(flags);
-  settings_.AddTo(flags);
-}
-
-void JobFlags::AddWithoutToolchainTo(Flags& flags) {
-  AddFileAndPipelineTo(flags);
-  settings_.AddWithoutToolchainTo(flags);
-}
-
-void JobFlags::AddFileAndPipelineTo(Flags& flags) {
-  flags.Text("FILE", "", &file_, "MLIR text or bytecode; - is standard input");
+  AddFileTo(flags);
   flags.Text("-p,--pipeline,--pass-pipeline", "PIPELINE", &pipeline_,
              "The passes to run, or @FILE. The --mlir-* and --verify-* flags of mlir-opt, "
              "--allow-unregistered-dialect and --split-input-file can go with it");
+  settings_.AddTo(flags);
+}
+
+void JobFlags::AddFileAndLimitsTo(Flags& flags) {
+  AddFileTo(flags);
+  settings_.AddWithoutToolchainTo(flags);
+}
+
+void JobFlags::AddFileTo(Flags& flags) {
+  flags.Text("FILE", "", &file_, "MLIR text or bytecode; - is standard input");
 }
 
 absl::StatusOr<v1::Job> JobFlags::FromPipeline(const Invocation& invocation) const {

@@ -15,8 +15,9 @@ namespace mlird {
 class JobFlags {
  public:
   void AddTo(Flags& flags);
-  // For a command that sets the job's toolchain itself.
-  void AddWithoutToolchainTo(Flags& flags);
+  // For a command that has flags of its own for the pipeline and the toolchain.
+  void AddFileAndLimitsTo(Flags& flags);
+  void SetPipeline(const std::string& argument) { pipeline_ = argument; }
 
   // Reads the job's files, and standard input if the job uses it. A stock command is open where
   // the server allows that, unless `always_sealed` and the program can run sealed.
@@ -31,7 +32,7 @@ class JobFlags {
   }
 
  private:
-  void AddFileAndPipelineTo(Flags& flags);
+  void AddFileTo(Flags& flags);
   absl::StatusOr<v1::Job> FromPipeline(const Invocation& invocation) const;
   absl::StatusOr<v1::Job> FromCommand(const Invocation& invocation, bool always_sealed) const;
 

@@ -13,7 +13,8 @@ constexpr int kShownFrames = 16;
 
 std::string FormatOp(const v1::Crash& crash) {
   std::string text = crash.op_name();
-  if (!crash.op_symbol().empty()) absl::StrAppend(&text, " @", crash.op_symbol());
+  if (!crash.op_symbol().empty())
+    absl::StrAppend(&text, text.empty() ? "@" : " @", crash.op_symbol());
   if (const v1::Location& place = crash.op_location(); crash.has_op_location()) {
     absl::StrAppend(&text, " at ", place.file());
     if (place.line() != 0) absl::StrAppend(&text, ":", place.line(), ":", place.column());

@@ -11,6 +11,7 @@ inline constexpr int kExitUsage = 2;
 inline constexpr int kExitCrash = 3;
 inline constexpr int kExitLimit = 4;
 inline constexpr int kExitService = 5;
+inline constexpr int kExitProgram = 6;
 
 // InvalidArgument is the user's mistake. Any other error is the service's failure or refusal.
 inline int ExitCodeOf(const absl::Status& error) {

@@ -49,6 +49,8 @@ int ExitCodeOf(const v1::JobResult& result) {
     case v1::OUTCOME_TIMED_OUT:
     case v1::OUTCOME_OUT_OF_MEMORY:
       return kExitLimit;
+    case v1::OUTCOME_PROGRAM_FAILED:
+      return kExitProgram;
     default:
       return kExitService;
   }

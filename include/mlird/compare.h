@@ -12,6 +12,11 @@ absl::StatusOr<v1::Comparison> CompareToolchains(Client& client, v1::Job job,
                                                  const std::string& first,
                                                  const std::string& second);
 
+// The same for two pipelines on the job's toolchain, in place of its own.
+absl::StatusOr<v1::Comparison> ComparePipelines(Client& client, v1::Job job,
+                                                const std::string& first,
+                                                const std::string& second);
+
 }  // namespace mlird
 
 #endif  // MLIRD_COMPARE_H_

@@ -71,6 +71,14 @@ void Flags::Number(const std::string& names, int64_t min, int64_t max, int64_t* 
       ->type_name("N");
 }
 
+void Flags::Real(const std::string& names, std::optional<double>* value, const std::string& help) {
+  parser_->app
+      .add_option_function<double>(
+          names, [value](double number) { *value = number; }, help)
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("X");
+}
+
 void Flags::Size(const std::string& names, uint64_t* bytes, const std::string& help) {
   AddParsed(parser_->app, names, bytes, help, ParseSize)->type_name("SIZE");
 }

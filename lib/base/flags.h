@@ -35,6 +35,8 @@ class Flags {
               const std::string& help);
   void Number(const std::string& names, int64_t min, int64_t max, int64_t* value,
               const std::string& help);
+  // One that is not negative.
+  void Real(const std::string& names, std::optional<double>* value, const std::string& help);
   void Size(const std::string& names, uint64_t* bytes, const std::string& help);
   void Duration(const std::string& names, absl::Duration* value, const std::string& help);
 

@@ -12,6 +12,7 @@ namespace mlird {
 inline constexpr char kServerProgram[] = "mlird-server";
 inline constexpr char kOptWorkerProgram[] = "mlird-worker";
 inline constexpr char kTranslateWorkerProgram[] = "mlird-translate-worker";
+inline constexpr char kRunnerWorkerProgram[] = "mlird-runner-worker";
 inline constexpr char kSharedWorkerProgram[] = "mlird-shared-worker";
 // These two are in LibraryFolder().
 inline constexpr char kPreloadLibrary[] = "libmlird-preload.so";

@@ -45,4 +45,17 @@ std::string OneLine(absl::string_view text, size_t max_bytes) {
   return is_cut ? line + "..." : line;
 }
 
+std::string FirstDifference(absl::string_view one, absl::string_view other) {
+  constexpr size_t kShownBytes = 400;
+  const size_t same = std::ranges::mismatch(one, other).in1 - one.begin();
+  const size_t line = one.substr(0, same).rfind('\n') + 1;
+  const size_t start = same - std::min(same - line, kShownBytes / 2);
+  const auto shown = [&](absl::string_view text) {
+    text = text.substr(start, kShownBytes);
+    text = absl::StripAsciiWhitespace(text.substr(0, text.find('\n')));
+    return std::string(text.empty() ? "(nothing)" : text);
+  };
+  return "- " + shown(one) + "\n+ " + shown(other);
+}
+
 }  // namespace mlird

@@ -21,6 +21,9 @@ std::string ForTerminal(absl::string_view text);
 // The same with spaces for tabs and line breaks, cut to `max_bytes` with "..." if it is longer.
 std::string OneLine(absl::string_view text, size_t max_bytes = std::string::npos);
 
+// The first lines in which two texts differ, after "-" and "+". Of long ones, the part that does.
+std::string FirstDifference(absl::string_view one, absl::string_view other);
+
 }  // namespace mlird
 
 #endif  // MLIRD_LIB_BASE_TEXT_H_

@@ -58,7 +58,7 @@ std::string FormatSizePast(uint64_t bytes, uint64_t limit) {
 }
 
 std::string FormatElapsed(absl::Duration duration) {
-  absl::Duration unit = absl::Microseconds(1);
+  absl::Duration unit = absl::Nanoseconds(1);
   while (unit < absl::Seconds(1) && duration >= unit * 1000) unit *= 10;
   return absl::FormatDuration(absl::Trunc(duration + unit / 2, unit));
 }

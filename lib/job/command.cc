@@ -11,13 +11,17 @@
 
 namespace mlird {
 
-const char* ToolName(Tool tool) { return tool == Tool::kOpt ? "mlir-opt" : "mlir-translate"; }
+const char* ToolName(Tool tool) {
+  constexpr const char* kNames[] = {"mlir-opt", "mlir-translate", "mlir-runner"};
+  return kNames[static_cast<int>(tool)];
+}
 
 std::optional<Tool> ToolOfProgram(absl::string_view program) {
   absl::string_view name = program.substr(program.rfind('/') + 1);
   absl::ConsumeSuffix(&name, "-22");
   if (name == "mlir-opt" || name == "mlird-opt") return Tool::kOpt;
   if (name == "mlir-translate" || name == "mlird-translate") return Tool::kTranslate;
+  if (name == "mlir-runner" || name == "mlird-runner") return Tool::kRunner;
   return std::nullopt;
 }
 

@@ -13,9 +13,9 @@
 
 namespace mlird {
 
-enum class Tool { kOpt, kTranslate };
+enum class Tool { kOpt, kTranslate, kRunner };
 
-// "mlir-opt" or "mlir-translate".
+// "mlir-opt", "mlir-translate" or "mlir-runner".
 const char* ToolName(Tool tool);
 
 // The tool that a command line's first word stands for, such as "/usr/bin/mlir-opt-22".

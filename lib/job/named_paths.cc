@@ -27,7 +27,9 @@ constexpr StockOption kStockFlags[] = {
     {"load-pass-plugin"},
     {"load-dialect-plugin"},
     {.name = "irdl-file", .reads = true},
+    {.name = "shared-libs", .reads = true},
     {.name = "o", .writes = true},
+    {.name = "object-filename", .writes = true},
     {.name = "log-actions-to", .writes = true},
     {.name = "profile-actions-to", .writes = true},
     {.name = "remarks-output-file", .writes = true},
@@ -105,6 +107,12 @@ std::vector<NamedPath> FindNamedPaths(const CommandLine& line) {
   }
   for (const std::string& flag : line.flags) {
     if (FlagValue(flag).empty()) continue;
+    if (FlagName(flag) == "shared-libs") {
+      for (const absl::string_view path : absl::StrSplit(FlagValue(flag), ',', absl::SkipEmpty())) {
+        found.push_back({std::string(path), "shared-libs"});
+      }
+      continue;
+    }
     found.push_back({std::string(FlagValue(flag)), std::string(FlagName(flag))});
     const StockOption option = Describe(FlagName(flag));
     if (option.reads == option.writes) AddOptionValues(FlagValue(flag), found);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "lib/base/mlir_text.h"
 #include "lib/base/process.h"
@@ -24,6 +25,8 @@ void NameFailure(const FlightRecord& record, v1::JobResult& result) {
   const std::string text(absl::StripAsciiWhitespace(std::string(record.message.Get())));
   if (record.failure == Failure::kStackOverflow) {
     name(v1::CRASH_KIND_STACK_OVERFLOW, "the compiler died of a stack overflow");
+  } else if (record.failure == Failure::kFreedMemory) {
+    name(v1::CRASH_KIND_SIGNAL, "the compiler used memory that it had freed");
   } else if (record.failure == Failure::kFatalError) {
     name(v1::CRASH_KIND_FATAL_ERROR, "fatal error: " + text);
   } else if (record.failure == Failure::kAssertion) {
@@ -99,6 +102,20 @@ void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result) {
   } else {
     NameFailure(*exit.record, result);
   }
+}
+
+void BlameProgram(const ChildExit& exit, v1::JobResult& result) {
+  result.set_program_started(true);
+  if (result.crash().kind() == v1::CRASH_KIND_EXIT && result.exit_code() == 0) {
+    result.set_outcome(v1::OUTCOME_OK);
+    result.clear_crash();
+  }
+  if (!result.has_crash()) return;
+  if (result.outcome() == v1::OUTCOME_CRASHED && !HasOutsideCause(exit)) {
+    result.set_outcome(v1::OUTCOME_PROGRAM_FAILED);
+  }
+  absl::StrReplaceAll({{"the compiler ", "the program "}, {"the job ", "the program "}},
+                      result.mutable_crash()->mutable_message());
 }
 
 std::string OutcomeLabel(v1::Outcome outcome) {

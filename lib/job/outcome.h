@@ -38,6 +38,9 @@ bool HasOutsideCause(const ChildExit& exit);
 // Sets the result's outcome, exit code or signal, and crash.
 void ClassifyOutcome(const ChildExit& exit, v1::JobResult& result);
 
+// After that, for a child that had begun to run a compiled program.
+void BlameProgram(const ChildExit& exit, v1::JobResult& result);
+
 // Such as "ok" and "timed_out", for logs and counters.
 std::string OutcomeLabel(v1::Outcome outcome);
 

@@ -49,6 +49,9 @@ absl::Status ValidateEmit(const v1::Job& job) {
     return absl::InvalidArgumentError(
         "--emit is not for mlir-translate, whose flag says what it makes");
   }
+  if (job.emit() != v1::EMIT_UNSPECIFIED && ToolOfJob(job) == Tool::kRunner) {
+    return absl::InvalidArgumentError("--emit is not for mlir-runner, which runs its input");
+  }
   if (job.optimization_level() > 3) {
     return absl::InvalidArgumentError("the optimization level goes from 0 to 3");
   }

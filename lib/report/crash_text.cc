@@ -54,6 +54,9 @@ std::string FormatFrames(const v1::Crash& crash, absl::string_view indent, int m
                                  ? absl::StrFormat("%s+0x%x", frame.module(), frame.offset())
                                  : ShortFunctionName(frame.function());
     absl::StrAppendFormat(&text, "%s#%-2d %s", indent, i, OneLine(name, kMaxNameBytes));
+    if (const v1::Location& place = frame.location(); frame.has_location()) {
+      absl::StrAppend(&text, " at ", OneLine(place.file()), ":", place.line(), ":", place.column());
+    }
     if (frame.cycle_length() == 1) {
       absl::StrAppendFormat(&text, "  (%d times)", frame.repeats());
     } else if (frame.cycle_length() > 1) {

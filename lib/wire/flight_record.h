@@ -84,6 +84,8 @@ enum class Failure : uint32_t {
   kSentSignal,
   // The child could not take its job.
   kNotStarted,
+  // It touched a block that the heap of an audit had taken back.
+  kFreedMemory,
 };
 
 // A shared library that is on a recorded stack.

@@ -17,6 +17,7 @@ namespace {
 // Null if the cache may be asked.
 const char* ReasonToBypass(const v1::Job& job) {
   if (job.has_open()) return "open";
+  if (ToolOfJob(job) == Tool::kRunner) return "program";
   if (job.no_cache()) return "no_cache";
   if (PrintsMeasurements(job)) return "measurements";
   if (!NamedPlugins(CommandLineOf(job)).empty()) return "plugins";

@@ -88,6 +88,8 @@ void AddFlags(Flags& flags, Settings& settings, ToolchainFlags& toolchains) {
              "Also offer the compilers in this JSON file, which can name plugins too");
   flags.Text("--worker", "PROGRAM", &toolchains.worker,
              "The worker for mlir-opt jobs (default: mlird-worker, beside this program)");
+  flags.Switch("--allow-run", &settings.allow_run,
+               "Also run callers' compiled programs, sealed. Your own server always does");
   flags.Switch("--local", &settings.local, "For a client that starts this user's server");
 }
 
@@ -169,6 +171,8 @@ absl::Status CompleteToolchains(ToolchainFlags flags, Settings& settings) {
     if (!std::filesystem::equivalent(own, options.opt_worker, error)) options.shared_worker.clear();
   }
 
+  if (settings.owner_only || settings.allow_run)
+    options.runner_worker = folder + kRunnerWorkerProgram;
   options.serves_paths = settings.owner_only;
   if (settings.owner_only && flags.file.empty() && flags.pairs.empty()) {
     settings.kept_toolchains_file = settings.state_folder + "/toolchains.json";

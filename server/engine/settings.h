@@ -19,6 +19,7 @@ struct Settings {
   int64_t jobs = 1;
   Limits limits;
   int64_t cores = 1;
+  bool allow_run = false;
   Toolchains::Options toolchains;
   // Where `mlird toolchains add` keeps them. Empty on a server that takes none that way.
   std::string kept_toolchains_file;

@@ -84,7 +84,7 @@ class Lowerer {
 
   // Searches from where `own`, the job's pipeline if it has one, leaves the module.
   void Continue(const std::vector<TrialStep>& own) {
-    Guide guide(trials_, UpstreamRules(), /*frees=*/true);
+    Guide guide(trials_, rules_, /*frees=*/true);
     input_ = trials_.Start(guide.Steps(own));
     if (input_ == nullptr) return;
     const Walk walk = trials_.Follow(*input_, own);
@@ -109,7 +109,7 @@ class Lowerer {
     const Plan plan = UsersPasses(pipeline);
     std::vector<TrialStep> steps;
     for (const PlannedPass& planned : plan) steps.push_back(planned.Step());
-    Guide guide(trials_, UpstreamRules(), /*frees=*/false);
+    Guide guide(trials_, rules_, /*frees=*/false);
     if (input_ == nullptr) input_ = trials_.Start(guide.Steps(steps));
     if (input_ == nullptr) return;
 
@@ -160,6 +160,7 @@ class Lowerer {
 
   const v1::Job& job_;
   const LowerOptions& options_;
+  const LoweringRules& rules_ = options_.rules == nullptr ? UpstreamRules() : *options_.rules;
   Trials trials_;
   State* input_ = nullptr;
   Lowering lowering_;
@@ -173,11 +174,6 @@ void Say(v1::Severity severity, std::string message, v1::JobResult& result) {
   diagnostic.set_error_output_offset(result.error_output().size());
 }
 
-// An empty builtin.module() gets a warning.
-void SetPipeline(const std::string& pipeline, v1::Job& job) {
-  job.set_pipeline(pipeline == PrintPlan({}) ? "any()" : pipeline);
-}
-
 // With the translation, it fails, and so shows what stands in the way.
 v1::Job FurthestJob(const v1::Job& job, const v1::LowerResponse& response) {
   v1::Job furthest = WithoutEmit(job);
@@ -187,6 +183,10 @@ v1::Job FurthestJob(const v1::Job& job, const v1::LowerResponse& response) {
 }
 
 }  // namespace
+
+void SetPipeline(const std::string& pipeline, v1::Job& job) {
+  job.set_pipeline(pipeline == PrintPlan({}) ? "any()" : pipeline);
+}
 
 absl::StatusOr<Lowering> FindLowering(JobRunner& runner, const v1::Job& job,
                                       const LowerOptions& options) {

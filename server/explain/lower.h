@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 
+#include "mlird/internal/lower.pb.h"
 #include "mlird/v1/lower_service.pb.h"
 #include "server/engine/engine.h"
 
@@ -31,6 +32,8 @@ struct LowerOptions {
   bool confirms = false;
   // Whether a job with no pipeline counts as one with an empty pipeline, and so gets edits.
   bool mends_empty = false;
+  // Null: UpstreamRules().
+  const internal::LoweringRules* rules = nullptr;
   // Called after each trial, with `trials` and `elapsed`.
   std::function<void(const v1::LowerResponse&)> on_trial = [](const v1::LowerResponse&) {};
 };
@@ -45,6 +48,9 @@ struct Lowering {
   // The same for those of them that worked on tensors.
   std::map<std::string, v1::RemovingPass> tensor_removers;
 };
+
+// For one in mlir-opt's form. An empty builtin.module() would get a warning.
+void SetPipeline(const std::string& pipeline, v1::Job& job);
 
 // `job` has no command. Its pipeline may be empty. Finding none is an answer.
 absl::StatusOr<Lowering> FindLowering(JobRunner& runner, const v1::Job& job,

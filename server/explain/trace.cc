@@ -88,10 +88,10 @@ class BlameSum {
   std::map<std::tuple<uint32_t, std::string, std::string, std::string>, Sums> sums_;
 };
 
-Order WithProbe(v1::Capability needs, const google::protobuf::Message& probe,
-                std::function<void(const Any&)> on_extension) {
-  RunOptions options = {.on_extension = std::move(on_extension), .needs = needs};
-  options.probes.emplace_back().PackFrom(probe);
+Order Inspection(v1::Capability needs, const google::protobuf::Message& probe,
+                 std::function<void(const Any&)> on_extension) {
+  RunOptions options = WithProbe(needs, probe);
+  options.on_extension = std::move(on_extension);
   return {Purpose::kInspect, std::move(options)};
 }
 
@@ -106,7 +106,7 @@ absl::Status TraceJob(Engine& engine, const Call& call, const v1::TraceRequest& 
   };
   MLIRD_ASSIGN_OR_RETURN(
       JobRun run,
-      engine.Run(request.job(), call, WithProbe(v1::CAPABILITY_TRACE, request.options(), relay)));
+      engine.Run(request.job(), call, Inspection(v1::CAPABILITY_TRACE, request.options(), relay)));
   if (!request.with_output()) run.result.clear_output();
   v1::TraceResponse last;
   *last.mutable_result() = std::move(run.result);
@@ -119,7 +119,7 @@ absl::Status ExportStep(Engine& engine, const Call& call, const v1::ExportStepRe
   const auto keep = [&](const Any& extension) {
     if (v1::ExportStepResponse sent; extension.UnpackTo(&sent)) response = std::move(sent);
   };
-  Order order = WithProbe(v1::CAPABILITY_TRACE, request.point(), keep);
+  Order order = Inspection(v1::CAPABILITY_TRACE, request.point(), keep);
   order.work = [&](JobRunner& runner, RunInFull run_in_full) -> absl::StatusOr<JobRun> {
     MLIRD_ASSIGN_OR_RETURN(JobRun run, run_in_full(request.job()));
     if (run.was_opt_tool) return run;
@@ -150,7 +150,7 @@ absl::Status Blame(Engine& engine, const Call& call, const v1::BlameRequest& req
   };
   MLIRD_ASSIGN_OR_RETURN(
       JobRun run,
-      engine.Run(request.job(), call, WithProbe(v1::CAPABILITY_BLAME, request.options(), add)));
+      engine.Run(request.job(), call, Inspection(v1::CAPABILITY_BLAME, request.options(), add)));
   *response.mutable_result() = std::move(run.result);
   sum.CopyTo(response);
   return absl::OkStatus();

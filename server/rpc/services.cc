@@ -1,11 +1,14 @@
 #include "server/rpc/services.h"
 
 #include "lib/base/status_macros.h"
+#include "mlird/v1/audit_service.grpc.pb.h"
+#include "mlird/v1/bisect_service.grpc.pb.h"
 #include "mlird/v1/compile_service.grpc.pb.h"
 #include "mlird/v1/crash_store_service.grpc.pb.h"
 #include "mlird/v1/lower_service.grpc.pb.h"
 #include "mlird/v1/pipeline_service.grpc.pb.h"
 #include "mlird/v1/reduce_service.grpc.pb.h"
+#include "mlird/v1/run_service.grpc.pb.h"
 #include "mlird/v1/server_service.grpc.pb.h"
 #include "mlird/v1/toolchain_service.grpc.pb.h"
 #include "mlird/v1/trace_service.grpc.pb.h"
@@ -13,9 +16,12 @@
 #include "server/crashes/reduce_job.h"
 #include "server/crashes/replay.h"
 #include "server/engine/status.h"
+#include "server/explain/audit.h"
+#include "server/explain/bisect.h"
 #include "server/explain/explain.h"
 #include "server/explain/lower.h"
 #include "server/explain/queries.h"
+#include "server/explain/run.h"
 #include "server/explain/trace.h"
 #include "server/rpc/outbox.h"
 
@@ -64,6 +70,8 @@ void Post(Outbox& outbox, grpc::ServerWriter<Part>& writer, Part part) {
     is_progress = !part.has_result() && part.reduction().state() == v1::REDUCTION_STATE_UNFINISHED;
   } else if constexpr (std::is_same_v<Part, v1::LowerResponse>) {
     is_progress = part.pipeline().empty() && part.furthest_pipeline().empty();
+  } else if constexpr (std::is_same_v<Part, v1::BisectResponse>) {
+    is_progress = !part.progress().empty();
   }
   // A write fails only once the call is cancelled.
   outbox.Post([&writer, options, part = std::move(part)] { writer.Write(part, options); },
@@ -88,6 +96,16 @@ absl::Status Put(absl::StatusOr<JobRun> run, v1::JobResult* field) {
   if (run.ok()) *field = std::move(run->result);
   return run.status();
 }
+
+struct AuditService final : Adapter<v1::AuditService> {
+  using Adapter::Adapter;
+  MLIRD_RPC(Audit, mlird::Audit(engine, call, request, response))
+};
+
+struct BisectService final : Adapter<v1::BisectService> {
+  using Adapter::Adapter;
+  MLIRD_STREAM(Bisect, mlird::Bisect(engine, call, request, send))
+};
 
 struct CompileService final : Adapter<v1::CompileService> {
   using Adapter::Adapter;
@@ -119,6 +137,11 @@ struct PipelineService final : Adapter<v1::PipelineService> {
 struct ReduceService final : Adapter<v1::ReduceService> {
   using Adapter::Adapter;
   MLIRD_STREAM(Reduce, ReduceJob(engine, store, call, request, send))
+};
+
+struct RunService final : Adapter<v1::RunService> {
+  using Adapter::Adapter;
+  MLIRD_RPC(Run, RunModule(engine, call, request, response))
 };
 
 struct ServerService final : Adapter<v1::ServerService> {
@@ -158,8 +181,9 @@ Services MakeEach(Backend& backend, const Gate& gate) {
 }  // namespace
 
 Services MakeServices(Backend& backend, const Gate& gate) {
-  return MakeEach<CompileService, CrashStoreService, LowerService, PipelineService, ReduceService,
-                  ServerService, ToolchainService, TraceService, WhyService>(backend, gate);
+  return MakeEach<AuditService, BisectService, CompileService, CrashStoreService, LowerService,
+                  PipelineService, ReduceService, RunService, ServerService, ToolchainService,
+                  TraceService, WhyService>(backend, gate);
 }
 
 }  // namespace mlird

@@ -19,34 +19,37 @@ absl::StatusOr<Supervisor::Process> Compiler::WorkerOf(Supervisor& supervisor) {
   return supervisor.Current(is_cancelled_);
 }
 
-absl::StatusOr<Supervisor*> Compiler::Translate() {
-  if (main_->is_default()) return &toolchains_.translate();
-  if (translate_beside_ != nullptr) return translate_beside_.get();
-  MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process own, WorkerOf(toolchains_.translate()));
+absl::StatusOr<Supervisor*> Compiler::Companion(Tool tool) {
+  MLIRD_ASSIGN_OR_RETURN(Supervisor* const own, toolchains_.Own(tool));
+  if (main_->is_default()) return own;
+  std::shared_ptr<Supervisor>& beside = beside_[tool];
+  if (beside != nullptr) return beside.get();
+  MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process process, WorkerOf(*own));
   MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process opt, WorkerOf(*main_));
   // Of one release, mlird's own is the faster.
-  const bool is_same = opt->hello().mlir_version() == own->hello().mlir_version();
-  if (const std::string path = is_same ? "" : TranslateBeside(main_->program()); !path.empty()) {
-    translate_beside_ = toolchains_.Beside(toolchain(), path);
-    return translate_beside_.get();
+  const bool is_same = opt->hello().mlir_version() == process->hello().mlir_version();
+  if (const std::string path = is_same ? "" : ToolBeside(tool, main_->program()); !path.empty()) {
+    beside = toolchains_.Beside(toolchain(), path);
+    return beside.get();
   }
-  if (MajorVersion(*opt) == MajorVersion(*own)) return &toolchains_.translate();
+  if (MajorVersion(*opt) == MajorVersion(*process)) return own;
   return absl::FailedPreconditionError(absl::StrCat(
-      "toolchain '", toolchain().name(), "' has no mlir-translate, and mlird's own is of MLIR ",
-      MajorVersion(*own), "; put an mlir-translate, or a link to one, beside ", main_->program(),
-      ", or use the toolchain 'default'"));
+      "toolchain '", toolchain().name(), "' has no ", ToolName(tool),
+      ", and mlird's own is of MLIR ", MajorVersion(*process), "; put an ", ToolName(tool),
+      ", or a link to one, beside ", main_->program(), ", or use the toolchain 'default'"));
 }
 
 absl::StatusOr<Supervisor*> Compiler::SupervisorOf(const v1::Job& job) {
-  if (ToolOfJob(job) == Tool::kTranslate) return Translate();
+  if (ToolOfJob(job) != Tool::kOpt) return Companion(ToolOfJob(job));
   if (main_->is_default() || job.streams().stock() || !job.called_as().empty()) return main_.get();
   MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process process, WorkerOf(*main_));
   const std::string opt = process->is_opt_tool() ? "" : OptBeside(main_->program());
   const bool is_for_opt =
       job.command().empty() || job.command(0) == opt || ToolOfProgram(job.command(0));
   if (opt.empty() || !is_for_opt) return main_.get();
-  if (opt_beside_ == nullptr) opt_beside_ = toolchains_.Beside(toolchain(), opt);
-  return opt_beside_.get();
+  std::shared_ptr<Supervisor>& beside = beside_[Tool::kOpt];
+  if (beside == nullptr) beside = toolchains_.Beside(toolchain(), opt);
+  return beside.get();
 }
 
 absl::StatusOr<Supervisor::Process> Compiler::WorkerFor(const v1::Job& job) {

@@ -8,9 +8,9 @@
 namespace mlird {
 
 // The toolchain of one job. From Pin() on it stays with one build, so that the job's replays are of
-// the compiler that failed, even after a rebuild. A job for mlir-translate goes to the one beside
-// the toolchain's program, and so does a job for mlir-opt where that program is no *-opt. Not
-// thread-safe. Runs in the server.
+// the compiler that failed, even after a rebuild. A job for mlir-translate or mlir-runner goes to
+// the one beside the toolchain's program, and so does a job for mlir-opt where that program is no
+// *-opt. Not thread-safe. Runs in the server.
 class Compiler {
  public:
   Compiler(std::shared_ptr<Supervisor> main, const Toolchains& toolchains,
@@ -33,13 +33,12 @@ class Compiler {
 
  private:
   absl::StatusOr<Supervisor::Process> WorkerOf(Supervisor& supervisor);
-  absl::StatusOr<Supervisor*> Translate();
+  absl::StatusOr<Supervisor*> Companion(Tool tool);
 
   const std::shared_ptr<Supervisor> main_;
   const Toolchains& toolchains_;
   const Supervisor::IsCancelled is_cancelled_;
-  std::shared_ptr<Supervisor> opt_beside_;
-  std::shared_ptr<Supervisor> translate_beside_;
+  std::map<Tool, std::shared_ptr<Supervisor>> beside_;
   Supervisor::Process pinned_;
 };
 

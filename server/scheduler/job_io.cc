@@ -57,6 +57,7 @@ void JobIo::SetArguments(const v1::Toolchain& toolchain, bool is_as_is) {
   arguments = StockArguments(job_);
   for (const std::string& flag : PluginFlags(toolchain)) std::erase(arguments, flag);
   run_.plugins = NamedPlugins(CommandLineOf(job_), toolchain);
+  run_.plugins.insert(run_.plugins.end(), options_.libraries.begin(), options_.libraries.end());
   if (!job_.has_open()) request_.mutable_plugins()->Add(run_.plugins.begin(), run_.plugins.end());
 
   // The tool quotes its own name in messages, so it keeps the one that it was called by.

@@ -82,16 +82,16 @@ std::vector<std::shared_ptr<Supervisor>> ProgramsByPath::All() const {
   return {programs_.begin(), programs_.end()};
 }
 
-std::string TranslateBeside(const std::string& program) {
-  const std::string found = Beside(program, [](const std::string& name) {
+std::string ToolBeside(Tool tool, const std::string& program) {
+  const std::string found = Beside(program, [&](const std::string& name) {
     // Debian's mlir-opt-19 has an mlir-translate-19.
     const size_t opt = name.rfind("-opt");
-    return "mlir-translate" + (opt == std::string::npos ? "" : name.substr(opt + strlen("-opt")));
+    return ToolName(tool) + (opt == std::string::npos ? "" : name.substr(opt + strlen("-opt")));
   });
-  // Under its plain name, a command that starts with it is known for one of mlir-translate.
+  // Under its plain name, a command that starts with it is known for one of that tool.
   std::error_code error;
   const fs::path file = fs::canonical(found, error);
-  return file.filename() == "mlir-translate" ? file.string() : found;
+  return file.filename() == ToolName(tool) ? file.string() : found;
 }
 
 std::string OptBeside(const std::string& program) {

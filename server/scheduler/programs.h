@@ -28,8 +28,9 @@ class ProgramsByPath {
   std::list<std::shared_ptr<Supervisor>> programs_ ABSL_GUARDED_BY(mutex_);
 };
 
-// The mlir-translate that was built or installed with `program`. Empty if there is none.
-std::string TranslateBeside(const std::string& program);
+// The mlir-translate or mlir-runner that was built or installed with `program`. Empty if there is
+// none.
+std::string ToolBeside(Tool tool, const std::string& program);
 
 // The *-opt that has the passes of `program`, where that is a compiler of another kind. Empty if
 // there is none.

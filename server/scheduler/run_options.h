@@ -37,9 +37,20 @@ struct RunOptions {
   // Forks the child from a newly started worker, which has another address layout.
   bool fresh_worker = false;
 
+  // Runs it on mlird's own worker for its tool, whatever the toolchain.
+  bool own_worker = false;
+  // The child loads these from the server's disk before it is sealed.
+  std::vector<std::string> libraries;
   // The run is refused if the toolchain lacks this.
   v1::Capability needs = v1::CAPABILITY_UNSPECIFIED;
 };
+
+// Those that switch on one probe.
+inline RunOptions WithProbe(v1::Capability needs, const google::protobuf::Message& probe) {
+  RunOptions options = {.needs = needs};
+  options.probes.emplace_back().PackFrom(probe);
+  return options;
+}
 
 // What came of one child.
 struct JobRun {

@@ -42,6 +42,9 @@ absl::Status JobRunner::CheckToolchain(const v1::Job& job, const RunOptions& opt
         "only the server's own user may load a plugin; its administrator can offer one as a "
         "toolchain, and 'mlird toolchains' lists those");
   }
+  if (!caller().is_owner && !options.libraries.empty()) {
+    return absl::PermissionDeniedError("only the server's own user may load a library");
+  }
   if (job.emit() >= v1::EMIT_LLVM) MLIRD_RETURN_IF_ERROR(Require(v1::CAPABILITY_EMIT));
   return Require(options.needs);
 }
@@ -58,7 +61,8 @@ absl::StatusOr<JobRun> JobRunner::Run(const v1::Job& job, const RunOptions& opti
   MLIRD_RETURN_IF_ERROR(CheckToolchain(job, options));
   MLIRD_RETURN_IF_ERROR(ended_);
   const absl::Time start = absl::Now();
-  const Supervisor* supervisor = compiler_.SupervisorOf(job).value_or(nullptr);
+  const Supervisor* supervisor =
+      options.own_worker ? nullptr : compiler_.SupervisorOf(job).value_or(nullptr);
   absl::StatusOr<JobRun> run =
       supervisor != nullptr && IsForDriver(supervisor->program(), job)
           ? RunFrontEnd(job, options, std::bind_front(&JobRunner::RunInBestWay, this))
@@ -72,6 +76,7 @@ absl::StatusOr<JobRun> JobRunner::Run(const v1::Job& job, const RunOptions& opti
 }
 
 absl::StatusOr<JobRun> JobRunner::RunInBestWay(const v1::Job& job, const RunOptions& options) {
+  if (options.own_worker) return RunWithRetries(job, options, Way::kOwnWorker);
   const Supervisor::Process process = compiler_.Pin(job, /*fresh=*/false).value_or(nullptr);
   const v1::Capability wanted = CapabilityOf(options);
   if (process != nullptr && StandsInFor(wanted) && !process->Has(wanted)) {
@@ -94,9 +99,9 @@ absl::StatusOr<JobRun> JobRunner::RunWithRetries(const v1::Job& job, const RunOp
                                                  Way way) {
   const Supervisor::IsCancelled is_cancelled = [this] { return IsCancelled(); };
   const auto run_once = [&](bool& may_repeat) -> absl::StatusOr<JobRun> {
-    MLIRD_ASSIGN_OR_RETURN(Supervisor* const supervisor, way == Way::kOwnWorker
-                                                             ? &scheduler_.toolchains.opt()
-                                                             : compiler_.SupervisorOf(job));
+    MLIRD_ASSIGN_OR_RETURN(Supervisor* const supervisor,
+                           way == Way::kOwnWorker ? scheduler_.toolchains.Own(ToolOfJob(job))
+                                                  : compiler_.SupervisorOf(job));
     MLIRD_ASSIGN_OR_RETURN(Supervisor::Process process,
                            way == Way::kOwnWorker ? supervisor->Current(is_cancelled)
                                                   : compiler_.Pin(job, options.fresh_worker));

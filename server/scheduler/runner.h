@@ -31,7 +31,7 @@ class JobRunner {
   bool has_started_a_child() const { return has_started_a_child_; }
 
  private:
-  // kAsItIs is without the compiler's probes, and kOwnWorker is mlird's mlir-opt in its place.
+  // kAsItIs is without the compiler's probes, and kOwnWorker is mlird's tool in its place.
   enum class Way { kUsual, kVerifyingAside, kAsItIs, kOwnWorker };
 
   absl::Status CheckToolchain(const v1::Job& job, const RunOptions& options);

@@ -123,8 +123,18 @@ Toolchains::Toolchains(const Options& options)
       opt_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kOpt, options.opt_worker)),
       translate_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kTranslate,
                                               options.translate_worker)),
-      shared_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kOpt, options.shared_worker)) {
+      shared_(std::make_shared<Supervisor>(DefaultToolchain(), Tool::kOpt, options.shared_worker)),
+      runner_(
+          std::make_shared<Supervisor>(DefaultToolchain(), Tool::kRunner, options.runner_worker)) {
   for (const v1::Toolchain& toolchain : options.others) Put(toolchain);
+}
+
+absl::StatusOr<Supervisor*> Toolchains::Own(Tool tool) const {
+  if (tool != Tool::kRunner) return (tool == Tool::kOpt ? opt_ : translate_).get();
+  if (!runner_->program().empty()) return runner_.get();
+  return absl::PermissionDeniedError(
+      "this server runs no programs, since it is shared and was started without --allow-run; "
+      "without MLIRD_SERVER, your own server does");
 }
 
 absl::StatusOr<std::shared_ptr<Supervisor>> Toolchains::Choose(const v1::Job& job,
@@ -208,7 +218,7 @@ std::vector<std::shared_ptr<Supervisor>> Toolchains::Offered() const {
 
 std::vector<std::shared_ptr<Supervisor>> Toolchains::AllSupervisors() const {
   std::vector<std::shared_ptr<Supervisor>> supervisors = Offered();
-  supervisors.insert(supervisors.begin() + 1, {translate_, shared_});
+  supervisors.insert(supervisors.begin() + 1, {translate_, shared_, runner_});
   std::ranges::move(by_path_.All(), std::back_inserter(supervisors));
   return supervisors;
 }

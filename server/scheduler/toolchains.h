@@ -25,6 +25,8 @@ class Toolchains {
     std::string opt_worker;
     std::string translate_worker;
     std::string shared_worker;
+    // Empty on a server that runs no programs.
+    std::string runner_worker;
     std::vector<v1::Toolchain> others;
     // Whether a program's path names a toolchain. Not on a server that others can call.
     bool serves_paths = false;
@@ -41,7 +43,8 @@ class Toolchains {
       ABSL_LOCKS_EXCLUDED(mutex_);
 
   Supervisor& opt() const { return *opt_; }
-  Supervisor& translate() const { return *translate_; }
+  // mlird's own worker for that tool.
+  absl::StatusOr<Supervisor*> Own(Tool tool) const;
   // For a program that belongs to a toolchain, such as the mlir-translate beside it.
   std::shared_ptr<Supervisor> Beside(const v1::Toolchain& toolchain,
                                      const std::string& path) const {
@@ -67,6 +70,7 @@ class Toolchains {
   const std::shared_ptr<Supervisor> opt_;
   const std::shared_ptr<Supervisor> translate_;
   const std::shared_ptr<Supervisor> shared_;
+  const std::shared_ptr<Supervisor> runner_;
   mutable absl::Mutex mutex_;
   std::map<std::string, std::shared_ptr<Supervisor>> others_ ABSL_GUARDED_BY(mutex_);
 };

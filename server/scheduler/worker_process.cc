@@ -51,7 +51,7 @@ absl::StatusOr<Launch> ChooseLaunch(const std::string& program) {
   if (!std::filesystem::is_regular_file(program, error)) {
     return absl::FailedPreconditionError("it is not a file");
   }
-  for (const char* client : {"/mlird", "/mlird-opt", "/mlird-translate"}) {
+  for (const char* client : {"/mlird", "/mlird-opt", "/mlird-translate", "/mlird-runner"}) {
     if (!std::filesystem::equivalent(program, ProgramFolder() + client, error)) continue;
     return absl::FailedPreconditionError("it is a client of mlird; name the compiler itself");
   }

@@ -1,5 +1,5 @@
-# Makes a lit suite run its *-opt and *-translate programs through mlird, each as itself. At the end
-# of the suite's lit.cfg.py, write:
+# Makes a lit suite run its *-opt and *-translate programs and mlir-runner through mlird, each as
+# itself. At the end of the suite's lit.cfg.py, write:
 #
 #   lit_config.load_config(config, "/usr/share/mlird/lit/mlird.cfg.py")
 #
@@ -22,8 +22,8 @@ import tempfile
 config = globals()["config"]
 lit_config = globals()["lit_config"]
 
-DROP_INS = {"mlir-opt": "mlird-opt", "mlir-translate": "mlird-translate"}
-TOOL = r"[\w.+-]+-(?:opt|translate)(?:-\d+)?"
+DROP_INS = {f"mlir-{tool}": f"mlird-{tool}" for tool in ("opt", "translate", "runner")}
+TOOL = r"(?:[\w.+-]+-(?:opt|translate)|mlir-runner)(?:-\d+)?"
 # Its tools are those that mlird's own compiler equals.
 STOCK_FOLDER = "/usr/lib/llvm-22/bin"
 LINKS_PREFIX = "mlird-lit-"

@@ -1,11 +1,10 @@
 // Flang's own tests through the drop-in, on Debian's fir-opt and tco.
 
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "test/bench/bench.h"
+#include "test/support/shared_lists.h"
 
 namespace mlird::testing {
 namespace {
@@ -20,22 +19,20 @@ void Flang(const Bench& bench) {
     std::filesystem::create_symlink(BuiltProgram("mlird-opt"), links / name);
   }
   const TestServer server(ServerOptions(flags));
-  const std::string list = Contents(bench.shared + "/corpus/flang-cases.jsonl");
-  const std::vector<std::string> lines = absl::StrSplit(list, '\n', absl::SkipEmpty());
+  const std::vector<nlohmann::json> cases = ReadList("corpus/flang-cases.jsonl", bench.shared);
   const auto run_all = [&](const std::string& programs) {
-    for (const std::string& line : lines) {
-      const nlohmann::json entry = nlohmann::json::parse(line);
+    for (const nlohmann::json& entry : cases) {
       RunSpec spec = server.Spec({"mlird-opt"});
       spec.argv = entry["args"].get<std::vector<std::string>>();
       spec.argv.insert(spec.argv.begin(), programs + "/" + entry["tool"].get<std::string>());
       spec.folder = bench.shared + "/corpus/flang";
-      if (RunProgram(spec).status != entry["exit"]) Die("another exit status for " + line);
+      if (RunProgram(spec).status != entry["exit"]) Die("another exit status for " + entry.dump());
     }
   };
   AddSpeedRow(
-      absl::StrCat("All ", lines.size(),
+      absl::StrCat("All ", cases.size(),
                    " cases of Flang, on `fir-opt` and `tco`, one process each"),
-      TimeInTurns(3, 1, [&] { run_all(StockProgram("")); }, [&] { run_all(links.path()); }));
+      TimeInTurns(5, 1, [&] { run_all(StockProgram("")); }, [&] { run_all(links.path()); }));
 }
 
 const BenchRegistration kRegistration(11, "flang", Flang);

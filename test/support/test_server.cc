@@ -45,6 +45,7 @@ void TestServer::Restart() {
     argv[0] = CopyInto(home_, argv[0]);
     argv[4] = CopyInto(home_, argv[4]);
     CopyInto(home_, BuiltProgram("mlird-translate-worker"));
+    CopyInto(home_, BuiltProgram("mlird-runner-worker"));
     if (chown(home_.path().c_str(), kNobody, kNobody) != 0) Die("cannot give a folder away");
     argv.insert(argv.begin(), {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"});
   }

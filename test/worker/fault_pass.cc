@@ -67,15 +67,26 @@ void Misuse(const std::string& kind, mlir::Operation* op) {
   // Through these, the C++ compiler does not see the faults.
   void* (*volatile allocate)(size_t) = malloc;
   void (*volatile release)(void*) = free;
-  if (kind == "read-freed") {
+  if (kind == "read-freed" || kind == "ignore-freed") {
     auto* block = static_cast<volatile int64_t*>(allocate(64));
     block[0] = 7;
     release(const_cast<int64_t*>(block));
-    note(block[0] == 7 ? 1 : 0);
+    const bool is_kept = block[0] == 7;
+    if (kind == "read-freed") note(is_kept ? 1 : 0);
   } else if (kind == "free-twice") {
     void* block = allocate(64);
     release(block);
     release(block);
+  } else if (kind == "read-new") {
+    note(static_cast<char*>(allocate(64))[40]);
+  } else if (kind == "addresses") {
+    note(std::less<>()(allocate(64), allocate(64)) ? 1 : 0);
+  } else if (kind == "chance") {
+    note(getpid());
+  } else if (kind == "threads") {
+    note(op->getContext()->isMultithreadingEnabled() ? 1 : 0);
+  } else if (kind == "invalid") {
+    op->setAttr("sym_visibility", mlir::StringAttr::get(op->getContext(), "nobody"));
   } else if (kind == "ties") {
     // Long enough for the C library to ask how much memory there is.
     std::vector<std::array<int, 2>> rows(4096);

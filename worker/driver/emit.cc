@@ -30,6 +30,9 @@ class Emitter : public Intervention {
     }
     auto machine = ChooseMachine(*module);
     if (!machine) return mlir::emitError(op->getLoc(), llvm::toString(machine.takeError()));
+    for (Intervention* other : CurrentWatch().interventions) {
+      other->ChangeLlvmModule(*module, machine->get());
+    }
     return GenerateCode(*module, machine->release(), request_.emit(), llvm::outs(), op->getLoc());
   }
 

@@ -18,11 +18,15 @@ MLIRD_MAY_LACK ProbeFactory CreateRecorder, CreateReplayProbe, CreateTraceProbe,
     CreateExportProbe, CreateFailedPassProbe, CreateWhyProbe;
 // In worker/driver.
 MLIRD_MAY_LACK InterventionFactory CreateVerifierCopies, CreateInputTidier,
-    CreateDiagnosticsAsMessages, CreatePipelineGuard, CreateEmitter, CreateLargeJob;
-MLIRD_MAY_LACK ProbeFactory CreateTrialProbe;
+    CreateDiagnosticsAsMessages, CreatePipelineGuard, CreateEmitter, CreateLargeJob,
+    CreateMainAdder, CreatePassCutter, CreateProgramMaker;
+MLIRD_MAY_LACK ProbeFactory CreateTrialProbe, CreateAuditProbe;
 // In worker/check and worker/edit.
 MLIRD_MAY_LACK ProbeFactory CreateOpNameProbe;
 MLIRD_MAY_LACK Task ListPasses, ListDialects, EditModule;
+
+// In worker/runner, which only one worker has.
+[[gnu::weak]] Task RunProgram, LocateInProgram;
 
 namespace {
 
@@ -51,10 +55,14 @@ void StartHooks(Child& child) {
   Add(CreateTraceProbe);
   Add(CreateBlameProbe);
   Add(CreateExportProbe);
+  Add(CreateAuditProbe);
   Add(CreateWhyProbe);
   Add(CreateOpNameProbe);
   Add(CreateFailedPassProbe);  // It hears of a failure before any that prints, and so verifies.
   Add(CreateTrialProbe);
+  Add(CreateMainAdder);
+  Add(CreatePassCutter);
+  Add(CreateProgramMaker);  // It may spare the emitter a module that is not lowered.
   Add(CreateEmitter);
   Add(CreateLargeJob);  // The emitter still has ops to erase.
 }
@@ -90,7 +98,7 @@ int RunTask(Child& child, mlir::DialectRegistry* registry) {
     llvm::errs() << "error: " << llvm::toString(std::move(error)) << "\n";
     return 1;
   }
-  for (Task* task : {ListPasses, ListDialects, EditModule}) {
+  for (Task* task : {ListPasses, ListDialects, EditModule, RunProgram, LocateInProgram}) {
     if (task == nullptr) continue;
     if (const std::optional<int> exit_code = task(child, registry)) return *exit_code;
   }

@@ -27,7 +27,9 @@ MLIRD_SEAM(int, Main, (int argc, char** argv, char** environment), "main") {
 }
 
 MLIRD_SEAM(void*, Load, (const char* path, int flags), "dlopen") {
-  void* library = RealLoad(path, flags);
+  const auto find_equal = CurrentWatch().find_equal_library;
+  const char* equal = find_equal == nullptr || path == nullptr ? nullptr : find_equal(path);
+  void* library = RealLoad(equal != nullptr ? equal : path, flags);
   if (library != nullptr && (is_worker || CurrentWatch().child != nullptr)) RedirectImports();
   return library;
 }

@@ -19,6 +19,7 @@ class Child;
 struct Driver {
   // Null for mlir-translate, and for a main that keeps it to itself.
   mlir::DialectRegistry* registry = nullptr;
+  // Also for mlir-runner.
   bool translates = false;
 };
 

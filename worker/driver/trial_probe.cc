@@ -197,12 +197,7 @@ class TrialProbe : public Probe {
 }  // namespace
 
 std::unique_ptr<Probe> CreateTrialProbe(Child& child) {
-  for (const google::protobuf::Any& wanted : child.request().probes()) {
-    if (internal::Trial trial; wanted.UnpackTo(&trial)) {
-      return std::make_unique<TrialProbe>(child, std::move(trial));
-    }
-  }
-  return nullptr;
+  return CreateIfAskedFor<TrialProbe, internal::Trial>(child);
 }
 
 }  // namespace mlird

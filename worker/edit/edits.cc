@@ -193,7 +193,7 @@ internal::EditSurvey SurveySites(Operation* root, const internal::EditTask& task
 
 void EditSites(Operation* root, const internal::EditTask& task, uint64_t begin, uint64_t end) {
   const SiteFinder finder(root, task);
-  Surgeon surgeon(root);
+  Surgeon surgeon(root, task.is_program());
   if (task.kind() == internal::EDIT_KIND_FOLD_OPS) {
     // Constants flow forwards.
     for (uint64_t i = begin; i < end; ++i) finder.sites()[i](surgeon);

@@ -4,6 +4,7 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/RegionGraphTraits.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -62,9 +63,25 @@ mlir::Attribute ConstantOf(Value value) {
   return llvm::dyn_cast<mlir::Attribute>(folded[0]);
 }
 
+// Not zero, by which a program may divide. Null if the type has no such constant.
+Value MakeOne(mlir::Type type, Operation* before) {
+  mlir::OpBuilder builder(before);
+  const mlir::Type element = mlir::getElementTypeOrSelf(type);
+  mlir::Dialect* arith = before->getContext()->getOrLoadDialect("arith");
+  if (arith == nullptr || !element.isIntOrIndexOrFloat()) return {};
+  mlir::Attribute one = element.isIntOrIndex() ? mlir::Attribute(builder.getIntegerAttr(element, 1))
+                                               : builder.getFloatAttr(element, 1);
+  if (const auto shaped = llvm::dyn_cast<mlir::ShapedType>(type)) {
+    if (!shaped.hasStaticShape() || llvm::isa<mlir::MemRefType>(type)) return {};
+    one = mlir::DenseElementsAttr::get(shaped, one);
+  }
+  Operation* constant = arith->materializeConstant(builder, one, type, before->getLoc());
+  return constant == nullptr ? Value() : constant->getResult(0);
+}
+
 }  // namespace
 
-Surgeon::Surgeon(Operation* root) {
+Surgeon::Surgeon(Operation* root, bool is_program) : is_program_(is_program) {
   root->walk([&](Operation* op) {
     for (const mlir::NamedAttribute attribute : op->getAttrDictionary()) {
       if (const auto symbol = llvm::dyn_cast<mlir::SymbolRefAttr>(attribute.getValue())) {
@@ -102,7 +119,9 @@ void Surgeon::Detach(Operation* op) {
 }
 
 Value Surgeon::StandIn(mlir::Type type, Operation* op) {
-  if (FunctionOpInterface function = FunctionAround(op); function && !function.isExternal()) {
+  if (const Value one = is_program_ ? MakeOne(type, op) : Value()) return one;
+  FunctionOpInterface function = is_program_ ? FunctionOpInterface() : FunctionAround(op);
+  if (function && !function.isExternal()) {
     for (const Value argument : function.getArguments()) {
       if (argument.getType() == type) return argument;
     }

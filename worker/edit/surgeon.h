@@ -15,7 +15,8 @@ namespace mlird {
 // does nothing where it does not apply. Not thread-safe. Runs in a child.
 class Surgeon {
  public:
-  explicit Surgeon(mlir::Operation* root);
+  // See EditTask for `is_program`.
+  Surgeon(mlir::Operation* root, bool is_program);
   Surgeon(const Surgeon&) = delete;
   ~Surgeon();
 
@@ -39,7 +40,8 @@ class Surgeon {
   static void DropOperand(mlir::Operation* op, unsigned index);
 
  private:
-  // A value of `type` that `op` could use: an argument of its function if it can be, else a cast.
+  // A value of `type` that `op` could use: in a program a constant, and otherwise an argument of
+  // its function. Failing that, a cast.
   mlir::Value StandIn(mlir::Type type, mlir::Operation* op);
   void ReplaceByStandIn(mlir::Value value, mlir::Operation* op);
   // Where `values` has no fitting one for a value of `old`, that gets a stand-in.
@@ -52,6 +54,7 @@ class Surgeon {
   mlir::Operation* Current(mlir::Operation* op) const;
   std::vector<mlir::Operation*> UsersOf(mlir::Operation* symbol) const;
 
+  const bool is_program_;
   // By name alone, whatever the symbol table.
   llvm::DenseMap<mlir::StringAttr, std::vector<mlir::Operation*>> symbol_users_;
   llvm::DenseSet<mlir::Operation*> gone_;

@@ -13,7 +13,9 @@
 
 namespace llvm {
 class MemoryBuffer;
+class Module;
 class SourceMgr;
+class TargetMachine;
 }  // namespace llvm
 
 namespace mlir {
@@ -111,6 +113,15 @@ class Intervention : public Probe {
   virtual llvm::LogicalResult AfterPipeline(mlir::Operation* /*op*/, llvm::LogicalResult result) {
     return result;
   }
+
+  // With --emit, between the translation and LLVM's passes. `machine` may be null.
+  virtual void ChangeLlvmModule(llvm::Module& /*module*/, llvm::TargetMachine* /*machine*/) {}
+
+  // Calls `fold`, or fails. This one is hot, so it is called only for Watch::fold_keeper.
+  virtual llvm::LogicalResult Fold(mlir::Operation* /*op*/,
+                                   llvm::function_ref<llvm::LogicalResult()> fold) {
+    return fold();
+  }
 };
 
 // Is told of every op that comes and goes, on any thread. An op's address alone does not identify
@@ -138,10 +149,13 @@ struct Watch {
   std::vector<Intervention*> interventions;
   OpObserver* op_observer = nullptr;
   RewriteObserver* rewrite_observer = nullptr;
+  Intervention* fold_keeper = nullptr;
+  // A sealed job can load no library. This gives the path of an equal one that is loaded, or null.
+  const char* (*find_equal_library)(const char* path) = nullptr;
 
   // Once it is set, neither this op nor a context is destroyed: the process is about to end.
   const mlir::Operation* finished_module = nullptr;
-  // For a forked copy, which has none of the child's threads.
+  // For a forked copy, which has none of the child's threads, and for a run that has to be steady.
   bool is_without_threads = false;
   // No seam sees the program's main return, so exit() is also how a job ends well.
   bool ends_by_exit = false;
@@ -170,6 +184,17 @@ auto Watched(Activity activity, mlir::Operation* op, Call call) {
     (*probe)->ActivityFinished(activity, succeeded);
   }
   return result;
+}
+
+// For a hook that a message of the type `Options` switches on. Null if the job has none.
+template <typename Hook, typename Options>
+std::unique_ptr<Hook> CreateIfAskedFor(auto& child) {
+  for (const auto& probe : child.request().probes()) {
+    if (Options options; probe.UnpackTo(&options)) {
+      return std::make_unique<Hook>(child, std::move(options));
+    }
+  }
+  return nullptr;
 }
 
 // Tells the hooks that the job is over, and ends the process.

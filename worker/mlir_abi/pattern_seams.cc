@@ -47,6 +47,15 @@ MLIRD_MLIR_SEAM(
 }
 MLIRD_CHECK_SEAM(Match, &mlir::PatternApplicator::matchAndRewrite);
 
+using Folded = llvm::SmallVectorImpl<mlir::OpFoldResult>;
+MLIRD_MLIR_SEAM(LogicalResult, Fold, (Operation& op, Folded& results),
+                "_ZN4mlir9Operation4foldERN4llvm15SmallVectorImplINS_12OpFoldResultEEE") {
+  const auto fold = [&] { return RealFold(op, results); };
+  Intervention* const keeper = CurrentWatch().fold_keeper;
+  return keeper == nullptr ? fold() : keeper->Fold(&op, fold);
+}
+MLIRD_CHECK_SEAM(Fold, &Operation::fold);
+
 // Each conversion has a form for one op and a form for several. Both end in the real form for
 // several, so that no conversion is entered twice.
 #define MLIRD_CONVERSION_SEAMS(Name, Target, driver, several, one)                            \

@@ -14,6 +14,7 @@
 #include <ctime>
 
 #include "lib/wire/zygote_protocol.h"
+#include "worker/runtime/heap.h"
 
 namespace mlird {
 
@@ -147,6 +148,7 @@ void OnFault(int number, siginfo_t* info, void* context) {
       if (fault + kOverflowReach - top < 2 * kOverflowReach) {
         record->failure = Failure::kStackOverflow;
       }
+      if (IsInFreedBlock(fault)) record->failure = Failure::kFreedMemory;
     }
     RecordStack(record->stacks[0], /*in_handler=*/true);
   }

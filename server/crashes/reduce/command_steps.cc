@@ -132,7 +132,7 @@ void ShrinkCommand(Search& search) {
   ShrinkList(search, &Case::files);
 }
 
-void ApplyFirstPasses(Search& search) {
+void ApplyFirstPasses(Judge& judge, Search& search) {
   const size_t count = CountPasses(search.best().pipeline);
   for (size_t left = 1; left < count && !search.IsOver(); ++left) {
     Case first = search.best();
@@ -143,7 +143,7 @@ void ApplyFirstPasses(Search& search) {
     for (const char* flag : {"--mlir-print-debuginfo", "--mlir-print-op-generic"}) {
       if (!HasFlag(first, FlagName(flag))) first.flags.emplace_back(flag);
     }
-    absl::StatusOr<JobRun> run = search.judge().RunHelper(first);
+    absl::StatusOr<JobRun> run = judge.RunHelper(first);
     if (!run.ok()) return search.Fail(run.status());
     if (run->result.outcome() != v1::OUTCOME_OK) continue;
 

@@ -85,6 +85,7 @@ class ModuleShrinker {
       const bool unverified = task.form().unverified();
       if (readable[unverified] == false || (unverified && readable[0] == true)) continue;
       task_ = task;
+      task_.set_is_program(search_.is_program());
       Edits edits = Edit();
       if (edits.outcome > v1::OUTCOME_CRASHED) break;  // Another form would take as long.
       readable[unverified] = edits.survey.has_value();
@@ -96,6 +97,7 @@ class ModuleShrinker {
   void Shrink() {
     for (const internal::EditKind kind : kKinds) {
       if (kind == internal::EDIT_KIND_DROP_LOCATIONS && !task_.form().locations()) continue;
+      if (kind == internal::EDIT_KIND_ERASE_USERS && search_.is_program()) continue;
       const bool has_depth =
           kind == internal::EDIT_KIND_ERASE_OPS || kind == internal::EDIT_KIND_ERASE_USERS;
       task_.set_kind(kind);

@@ -75,9 +75,15 @@ class Reducer {
           "reduced; if it is a race, try --mlir-disable-threading, and if the job reads files that "
           "it does not name, send them with --send");
     }
-    search_.emplace(judge_, std::move(start), order_.deadline, [this](bool gained) {
+    const auto on_trial = [this](bool gained) {
       if (gained || absl::Now() >= next_heartbeat_) Report();
-    });
+    };
+    search_.emplace(
+        Search::Terms{.meets = std::bind_front(&Judge::Try, &judge_),
+                      .deadline = order_.deadline,
+                      .on_trial = on_trial,
+                      .is_stack_overflow = judge_.goal().kind() == v1::CRASH_KIND_STACK_OVERFLOW},
+        std::move(start));
     Report();
     return absl::OkStatus();
   }
@@ -93,7 +99,7 @@ class Reducer {
       const bool is_module = ShrinkModule(runner_, order_.server_limits, search);
       ShrinkAliases(search);
       if (!is_module) ShrinkText(search);
-      ApplyFirstPasses(search);
+      ApplyFirstPasses(judge_, search);
     }
     return !search.IsOver();
   }

@@ -23,8 +23,7 @@ uint64_t HashOf(const Case& candidate) {
 
 }  // namespace
 
-Search::Search(Judge& judge, Point start, absl::Time deadline, std::function<void(bool)> on_trial)
-    : judge_(judge), deadline_(deadline), on_trial_(std::move(on_trial)), best_(std::move(start)) {
+Search::Search(Terms terms, Point start) : terms_(std::move(terms)), best_(std::move(start)) {
   tried_[HashOf(best())] = true;
 }
 
@@ -38,7 +37,7 @@ bool Search::OfferAgain(Point candidate) {
 bool Search::Offer(Point candidate) {
   const uint64_t hash = HashOf(candidate.failing);
   if (IsOver() || !tried_.emplace(hash, false).second) return false;
-  const absl::StatusOr<bool> met = judge_.Try(candidate.failing);
+  const absl::StatusOr<bool> met = terms_.meets(candidate.failing);
   Fail(met.status());
   if (!met.ok()) return false;
   if (*met) {
@@ -50,7 +49,7 @@ bool Search::Offer(Point candidate) {
     }
     best_ = std::move(candidate);
   }
-  on_trial_(*met);
+  terms_.on_trial(*met);
   return *met;
 }
 
@@ -72,8 +71,7 @@ void Search::Sweep(absl::FunctionRef<size_t()> count,
 }
 
 bool Search::NeedsMargin() const {
-  return judge_.goal().kind() == v1::CRASH_KIND_STACK_OVERFLOW &&
-         best().input.size() > kDeepInputBytes;
+  return terms_.is_stack_overflow && best().input.size() > kDeepInputBytes;
 }
 
 bool Search::Retreat() {

@@ -22,14 +22,24 @@ class Search {
     uint64_t ops = 0;
   };
 
-  // `on_trial` is called after each trial, and told whether that gave a new best.
-  Search(Judge& judge, Point start, absl::Time deadline, std::function<void(bool)> on_trial);
+  struct Terms {
+    // Whether a candidate meets the goal.
+    std::function<absl::StatusOr<bool>(const Case&)> meets;
+    absl::Time deadline;
+    // Called after each trial, and told whether that gave a new best.
+    std::function<void(bool)> on_trial;
+    bool is_stack_overflow = false;
+    // A candidate has to be a program that runs.
+    bool is_program = false;
+  };
+
+  Search(Terms terms, Point start);
 
   const Case& best() const { return best_.failing; }
   const Point& point() const { return best_; }
   // Rises with each new best.
   uint64_t gains() const { return gains_; }
-  Judge& judge() { return judge_; }
+  bool is_program() const { return terms_.is_program; }
 
   // Makes `candidate` the best if it meets the goal. No candidate is run twice.
   bool Offer(Point candidate);
@@ -52,14 +62,12 @@ class Search {
   // Goes back to a best that was clearly larger. False if this is the first.
   bool Retreat();
 
-  bool IsOver() const { return !status_.ok() || absl::Now() >= deadline_; }
+  bool IsOver() const { return !status_.ok() || absl::Now() >= terms_.deadline; }
   void Fail(const absl::Status& status) { status_.Update(status); }
   const absl::Status& status() const { return status_; }
 
  private:
-  Judge& judge_;
-  const absl::Time deadline_;
-  const std::function<void(bool)> on_trial_;
+  const Terms terms_;
   Point best_;
   // Each is smaller than the one before by a factor, so all are a few times the size of the first.
   std::vector<Point> milestones_;

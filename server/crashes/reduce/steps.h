@@ -12,7 +12,7 @@ namespace mlird {
 void ShrinkCommand(Search& search);
 
 // Replaces the first passes by their result, for a failure that needs what they do.
-void ApplyFirstPasses(Search& search);
+void ApplyFirstPasses(Judge& judge, Search& search);
 
 uint32_t CountPasses(const std::string& pipeline);
 

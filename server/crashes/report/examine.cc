@@ -361,6 +361,17 @@ std::string StackDump(const JobRun& run) {
       FormatFrames(crash, " ", crash.frames_size())));
 }
 
+// A program is never run again unasked. Without a signature, its crash is not stored.
+void TellOfProgram(JobRun& run) {
+  v1::Crash& crash = *run.result.mutable_crash();
+  crash.clear_signature();
+  const auto is_of_jit = [](const v1::Frame& frame) {
+    return frame.function().starts_with("mlir::ExecutionEngine::");
+  };
+  if (crash.stage() != v1::STAGE_UNSPECIFIED && !crash.frames().empty()) return;
+  if (std::ranges::none_of(crash.frames(), is_of_jit)) BlameProgram(run.exit, run.result);
+}
+
 }  // namespace
 
 void Examine(JobRunner& runner, const v1::Job& job, JobRun& run) {
@@ -371,6 +382,7 @@ void Examine(JobRunner& runner, const v1::Job& job, JobRun& run) {
       !run.result.crash().frames().empty()) {
     *run.result.mutable_error_output() += StackDump(run);
   }
+  if (ToolOfJob(job) == Tool::kRunner) return TellOfProgram(run);
 
   absl::StatusOr<Case> whole = MakeCase(runner, job, run);
   if (is_error) FillInError(run);

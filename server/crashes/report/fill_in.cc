@@ -56,6 +56,9 @@ v1::Stage StageOf(const Site& site, const JobRun& run) {
       ToolOfProgram(run.arguments.front()) == Tool::kTranslate) {
     return v1::STAGE_TRANSLATE;
   }
+  if (step == nullptr && ToolOfProgram(run.arguments.front()) == Tool::kRunner) {
+    return v1::STAGE_UNSPECIFIED;
+  }
   if (step == nullptr && !run.was_opt_tool) {
     return site.stack ? StageOf(*site.stack) : v1::STAGE_UNSPECIFIED;
   }

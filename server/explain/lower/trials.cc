@@ -16,12 +16,6 @@ constexpr absl::Duration kLeastPatience = absl::Seconds(3);
 constexpr int kSlowdown = 5;
 constexpr char kNoPasses[] = "any()";
 
-RunOptions WithProbe(const google::protobuf::Message& probe) {
-  RunOptions options = {.needs = v1::CAPABILITY_WHY};
-  options.probes.emplace_back().PackFrom(probe);
-  return options;
-}
-
 // As a child decides it.
 bool Runs(const TrialStep& step, const State& state, bool has_changed) {
   return (has_changed || !step.follows()) && Applies(step, state.census);
@@ -98,7 +92,7 @@ bool Trials::Translates(State& state) {
 bool Trials::Confirm(const std::string& pipeline) {
   job_.set_pipeline(pipeline);
   const std::optional<JobRun> run =
-      Run(states_.front().module, WithProbe(internal::Trial()), job_limit_);
+      Run(states_.front().module, WithProbe(v1::CAPABILITY_WHY, internal::Trial()), job_limit_);
   job_.set_pipeline(kNoPasses);
   const auto translation = run ? LastReported<internal::Translation>(*run) : std::nullopt;
   return translation && !translation->has_failure();
@@ -108,7 +102,7 @@ v1::CheckPipelineResponse Trials::Check(const std::string& pipeline) {
   job_.set_pipeline(pipeline);
   std::string no_input;
   const std::optional<JobRun> run =
-      Run(no_input, WithProbe(internal::OnlyCheckPipeline()), job_limit_);
+      Run(no_input, WithProbe(v1::CAPABILITY_WHY, internal::OnlyCheckPipeline()), job_limit_);
   job_.set_pipeline(kNoPasses);
   if (!run) return {};
   auto answer = LastReported<v1::CheckPipelineResponse>(*run).value_or(v1::CheckPipelineResponse());
@@ -138,7 +132,8 @@ bool Trials::RunFrom(State& from, std::span<const TrialStep> steps, absl::Durati
   trial.set_keep_module(kept != &from && keeps_modules_ && kept_bytes_ < kMaxKeptBytes);
   trial.mutable_steps()->Add(steps.begin(), steps.end());
 
-  std::optional<JobRun> run = Run(kept->module, WithProbe(trial), std::min(patience, time_left));
+  std::optional<JobRun> run =
+      Run(kept->module, WithProbe(v1::CAPABILITY_WHY, trial), std::min(patience, time_left));
   if (!run) return false;
   const bool is_late = run->result.outcome() == v1::OUTCOME_TIMED_OUT;
   is_out_of_time_ = is_late && patience >= time_left;

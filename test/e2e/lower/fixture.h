@@ -8,18 +8,15 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "mlird/lower.h"
+#include "test/support/shared_lists.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
 
 // What `module`, in the LLVM dialect, prints under the stock mlir-runner.
-inline Finished RunModule(const std::string& module,
-                          const std::vector<std::string>& flags = {"--entry-point-result=void"}) {
-  RunSpec spec = {.argv = {StockProgram("mlir-runner")}, .input = module};
-  for (const char* name : {"runner_utils", "c_runner_utils", "async_runtime"}) {
-    spec.argv.push_back("--shared-libs=" +
-                        StockProgram(absl::StrCat("../lib/libmlir_", name, ".so")));
-  }
+inline Finished RunWithStock(const std::string& module, const std::vector<std::string>& flags = {
+                                                            "--entry-point-result=void"}) {
+  RunSpec spec = {.argv = {StockProgram("mlir-runner"), RunnerLibrariesFlag()}, .input = module};
   spec.argv.insert(spec.argv.end(), flags.begin(), flags.end());
   return RunProgram(spec);
 }

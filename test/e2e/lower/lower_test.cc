@@ -65,7 +65,7 @@ TEST_F(LowerTest, ThePipelineRunsInTheStockToolFreesItsBuffersAndIsTheSameEachTi
   const std::string pipeline = Find(kMatmul).pipeline();
   ASSERT_EQ(run, (Finished{.output = pipeline + "\n"}));
   const std::string lowered = Apply(pipeline, kMatmul);
-  EXPECT_EQ(RunModule(lowered).output, "24\n");
+  EXPECT_EQ(RunWithStock(lowered).output, "24\n");
   EXPECT_THAT(lowered, HasSubstr("llvm.call @free"));
   EXPECT_THAT(pipeline, Not(HasSubstr("test-")));
   EXPECT_EQ(nlohmann::json::parse(
@@ -94,7 +94,8 @@ TEST_F(LowerTest, NothingIsApproximated) {
     return
   })";
   for (const char* own : {"", "convert-arith-to-llvm,convert-func-to-llvm"}) {
-    EXPECT_EQ(RunModule(Apply(Find(input, own).pipeline(), input)).output, "1e-10\n1e-10\n1e-10\n");
+    EXPECT_EQ(RunWithStock(Apply(Find(input, own).pipeline(), input)).output,
+              "1e-10\n1e-10\n1e-10\n");
   }
 }
 
@@ -110,7 +111,7 @@ TEST_F(LowerTest, TheFilesTransformScriptIsRunOnce) {
   })");
   const std::string lowered = Apply(Find(input).pipeline(), input);
   EXPECT_THAT(lowered, AllOf(HasSubstr("seen"), Not(HasSubstr("transform.yield"))));
-  EXPECT_EQ(RunModule(lowered).output, "24\n");
+  EXPECT_EQ(RunWithStock(lowered).output, "24\n");
 }
 
 TEST_F(LowerTest, EachKindOfEditIsMadeAndHasItsReason) {
@@ -193,7 +194,7 @@ TEST_F(LowerTest, CtrlCEndsTheSearchInTheServerToo) {
 TEST_F(LowerTest, CompileAddsWhatThePipelineLacks) {
   const Finished whole = server_.Command({"mlird", "compile", "-", "--lower"}, kMatmul);
   EXPECT_EQ(whole.error, "");
-  EXPECT_EQ(RunModule(whole.output).output, "24\n");
+  EXPECT_EQ(RunWithStock(whole.output).output, "24\n");
   EXPECT_THAT(server_.Command({"mlird", "compile", "-", "--lower", "--emit=obj"}, kMatmul).output,
               StartsWith("\177ELF"));
 

@@ -10,50 +10,17 @@
 #include "absl/time/clock.h"
 #include "nlohmann/json.hpp"
 #include "test/e2e/lower/fixture.h"
+#include "test/support/shared_lists.h"
 
 namespace mlird::testing {
 namespace {
 
 using nlohmann::json;
 
-// Each with its nest, as for -p.
-std::vector<std::string> PassesOf(const json& program) {
-  std::vector<std::string> passes;
-  for (const json& call : program["reference"]) {
-    for (const std::string flag : call) {
-      const std::pair<std::string, std::string> parts =
-          absl::StrSplit(flag.substr(flag.find_first_not_of('-')), absl::MaxSplits('=', 1));
-      if (parts.first != "pass-pipeline") {
-        passes.push_back(parts.first + (parts.second.empty() ? "" : "{" + parts.second + "}"));
-        continue;
-      }
-      bool is_nested = false;
-      const absl::string_view list = absl::StripPrefix(parts.second, "builtin.module(");
-      for (absl::string_view pass : absl::StrSplit(absl::StripSuffix(list, ")"), ',')) {
-        pass = absl::StripAsciiWhitespace(pass);
-        is_nested |= absl::ConsumePrefix(&pass, "func.func(");
-        const bool ends_nest = absl::ConsumeSuffix(&pass, ")");
-        passes.push_back(is_nested ? absl::StrCat("func.func(", pass, ")") : std::string(pass));
-        is_nested &= !ends_nest;
-      }
-    }
-  }
-  return passes;
-}
-
 class SharedLowerTest : public LowerTest {
  protected:
   void SetUp() override {
     if (SharedFolder().empty()) GTEST_SKIP() << "MLIRD_SHARED is not set";
-  }
-
-  static std::vector<json> ReadList(const std::string& name) {
-    std::vector<json> lines;
-    const std::string text = Contents(SharedFolder() + "/" + name);
-    for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
-      lines.push_back(json::parse(line));
-    }
-    return lines;
   }
 
   // Those whose output any right lowering gives.
@@ -79,7 +46,7 @@ class SharedLowerTest : public LowerTest {
     std::vector<std::string> flags = program["runner_flags"];
     flags.push_back("-e=" + program["entry"].get<std::string>());
     flags.push_back("--entry-point-result=" + program["result"].get<std::string>());
-    const Finished run = RunModule(server_.Run(pipeline, TextOf(program)).output(), flags);
+    const Finished run = RunWithStock(server_.Run(pipeline, TextOf(program)).output(), flags);
     static const std::regex address("0x[0-9a-f]{6,}");
     return run.status == 0 && std::regex_replace(run.output, address, "0xADDR") ==
                                   program["stdout"].get<std::string>();

@@ -101,6 +101,16 @@ TEST_P(ExampleTest, ItsLoweringIsFoundWithNoRuleForIt) {
   EXPECT_THAT(Mlird({"lower", Example("negative.mlir")}), Complains(1, "a negative exponent"));
 }
 
+TEST_P(ExampleTest, ItsModuleIsRunWhereItCanBeLoweredAndItsPassIsAudited) {
+  EXPECT_THAT(Mlird({"audit", Example("powers.mlir"), "-p", kLowerCalc}),
+              Prints(0, "Nothing was found"));
+  if (std::string_view(GetParam()).starts_with("other/")) return;
+  EXPECT_THAT(Mlird({"run", Example("powers.mlir"), "--input", "2", "--input", "3"}),
+              Prints(0, "41\n"));
+  EXPECT_THAT(Mlird({"bisect", Example("powers.mlir"), "-p", kLowerCalc}),
+              Prints(0, "No pass changes"));
+}
+
 TEST_P(ExampleTest, ItsPassIsTracedAndBlamed) {
   EXPECT_THAT(Mlird({"trace", Example("powers.mlir"), "-p", kLowerCalc, "--diff"}),
               AllOf(Prints(0, "\n-    %1 = calc.square"), Prints(0, "+4 arith.muli")));

@@ -7,6 +7,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "nlohmann/json.hpp"
+#include "test/support/matchers.h"
 #include "test/support/programs.h"
 
 namespace mlird::testing {
@@ -56,17 +57,6 @@ class ToolchainsTest : public ::testing::Test {
   TempFolder folder_;
   std::vector<std::string> environment_ = {"MLIRD_HOME=" + folder_ / "home"};
 };
-
-// Matches a Finished by its status, and by a part of its output or error.
-inline auto Prints(int status, const std::string& text) {
-  return ::testing::AllOf(
-      ::testing::Field("status", &Finished::status, status),
-      ::testing::Field("output", &Finished::output, ::testing::HasSubstr(text)));
-}
-inline auto Complains(int status, const std::string& text) {
-  return ::testing::AllOf(::testing::Field("status", &Finished::status, status),
-                          ::testing::Field("error", &Finished::error, ::testing::HasSubstr(text)));
-}
 
 }  // namespace mlird::testing
 

@@ -11,6 +11,7 @@
 #include "mlird/jobs.h"
 #include "mlird/why.h"
 #include "nlohmann/json.hpp"
+#include "test/support/shared_lists.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -19,14 +20,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-std::vector<nlohmann::json> ReadList(const std::string& path) {
-  std::vector<nlohmann::json> lines;
-  for (const absl::string_view line : absl::StrSplit(Contents(path), '\n', absl::SkipEmpty())) {
-    lines.push_back(nlohmann::json::parse(line));
-  }
-  return lines;
-}
 
 class SharedCasesTest : public ::testing::Test {
  protected:
@@ -39,7 +32,7 @@ class SharedCasesTest : public ::testing::Test {
 };
 
 TEST_F(SharedCasesTest, EveryFailureToLegalizeIsReportedWithItsOpAndReason) {
-  const std::vector<nlohmann::json> cases = ReadList(failures_ + "legalize.jsonl");
+  const std::vector<nlohmann::json> cases = ReadList("failures/legalize.jsonl");
   ASSERT_FALSE(cases.empty());
   for (const nlohmann::json& known : cases) {
     const auto text = [&](const char* key) { return known[key].get<std::string>(); };
@@ -125,7 +118,7 @@ bool IsSameWithReasons(Client& client, const v1::Job& job, bool with_messages) {
 }
 
 TEST_F(SharedCasesTest, EveryCorpusCaseGivesTheSameOutputWithTheReasonsOn) {
-  const std::vector<nlohmann::json> cases = ReadList(SharedFolder() + "/corpus/cases.jsonl");
+  const std::vector<nlohmann::json> cases = ReadList("corpus/cases.jsonl");
   ASSERT_FALSE(cases.empty());
   const std::filesystem::path before = std::filesystem::current_path();
   std::filesystem::current_path(SharedFolder() + "/corpus/upstream");

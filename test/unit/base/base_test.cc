@@ -31,6 +31,7 @@ TEST(UnitsTest, FiguresArePrintedBriefly) {
   EXPECT_EQ(FormatSizePast(1536 * kMiB, kGiB), "1.5 GiB");
   EXPECT_EQ(FormatSizePast(kGiB + 1, kGiB), "1 GiB and 1 byte");
   EXPECT_EQ(FormatElapsed(absl::Microseconds(4126)), "4.13ms");
+  EXPECT_EQ(FormatElapsed(absl::Nanoseconds(42)), "42ns");
   EXPECT_EQ(FormatElapsed(absl::Seconds(123.4)), "2m3s");
 }
 

@@ -45,8 +45,9 @@ TEST(GoalTest, APatternMatchesAMessageAndNotTheIrThatANoteQuotes) {
 // Trials run in children of a real worker, without a server around them.
 class SearchTest : public ::testing::Test {
  protected:
-  Search Start(const std::string& input) {
-    return {judge_, {.failing = {.input = input}}, absl::InfiniteFuture(), [](bool) {}};
+  Search Start(const std::string& input, absl::Time deadline = absl::InfiniteFuture()) {
+    return {{std::bind_front(&Judge::Try, &judge_), deadline, [](bool) {}},
+            {.failing = {.input = input}}};
   }
 
   Scheduler scheduler_{
@@ -80,8 +81,7 @@ TEST_F(SearchTest, OneLineAmongHundredsIsFoundInFewTrials) {
 }
 
 TEST_F(SearchTest, OneThatIsOutOfTimeRunsNothing) {
-  Search search(judge_, {.failing = {.input = "module {}\nneedle\n"}}, absl::InfinitePast(),
-                [](bool) {});
+  Search search = Start("module {}\nneedle\n", absl::InfinitePast());
   ShrinkText(search);
   EXPECT_EQ(judge_.trials(), 0);
 }

@@ -1,53 +1,15 @@
 // The probe behind TraceService.ExportStep. It skips the passes from a point on, rather than cut
 // the pipeline short, so it serves any command line, and the same dialects get loaded.
 
-#include <limits>
-
 #include "lib/wire/fields.h"
-#include "mlir/IR/ExtensibleDialect.h"
-#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
 #include "mlird/v1/trace_service.pb.h"
 #include "worker/mlir_abi/versions.h"
+#include "worker/probes/round_trip.h"
 #include "worker/probes/trace/pass_tracker.h"
 
 namespace mlird {
 namespace {
-
-// Nothing is elided, whatever the job's own flags say, and there are no locations.
-mlir::OpPrintingFlags WholeText() {
-  constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
-  return mlir::OpPrintingFlags()
-      .elideLargeElementsAttrs(kNoLimit)
-      .elideLargeResourceString(kNoLimit)
-      .skipRegions(false)
-      .enableDebugInfo(false);
-}
-
-std::string Print(mlir::Operation* op, const mlir::OpPrintingFlags& flags) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  op->print(stream, flags);
-  return text;
-}
-
-bool ParsesBack(mlir::Operation* op, const std::string& text) {
-  // Like that of a tool which reads the text, this loads only the dialects that the text names.
-  mlir::MLIRContext& own = *op->getContext();
-  mlir::MLIRContext fresh(own.getDialectRegistry(), mlir::MLIRContext::Threading::DISABLED);
-  fresh.allowUnregisteredDialects(own.allowsUnregisteredDialects());
-  const bool has_irdl = llvm::any_of(own.getLoadedDialects(), llvm::IsaPred<mlir::DynamicDialect>);
-  mlir::MLIRContext* context = has_irdl ? &own : &fresh;
-
-  const mlir::ScopedDiagnosticHandler silence(context, [](mlir::Diagnostic&) {});
-  // The job may keep resources that no dialect knows, as those of a reproducer.
-  mlir::FallbackAsmResourceMap resources;
-  const mlir::ParserConfig config(context, /*verifyAfterParse=*/false, &resources);
-  mlir::Block block;
-  const mlir::OpPrintingFlags generic = WholeText().printGenericOpForm().useLocalScope();
-  return mlir::parseSourceString(text, &block, config).succeeded() && !block.empty() &&
-         Print(&block.front(), generic) == Print(op, generic);
-}
 
 class ExportProbe : public PassTracker {
  public:
@@ -71,7 +33,7 @@ class ExportProbe : public PassTracker {
     if (run.position[0] != point_.part()) return;
     if (succeeded) {
       mlir::OpPrintingFlags flags = abi::WithoutLocalScope(WholeText());
-      if (!ParsesBack(run.op, Print(run.op, flags))) flags.printGenericOpForm();
+      if (RoundTrip().FindFault(run.op, Print(run.op, flags))) flags.printGenericOpForm();
       v1::ExportStepResponse response;
       response.set_module(Print(run.op, flags.enableDebugInfo(point_.locations())));
       uint32_t unnamed = 0;

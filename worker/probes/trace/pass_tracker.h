@@ -136,17 +136,6 @@ class PassTracker : public Probe, public OpObserver {
   llvm::DenseMap<mlir::Operation*, KnownOp> known_;
 };
 
-// A factory for a probe that a message of the type `Options` switches on.
-template <typename Tracker, typename Options>
-std::unique_ptr<Probe> CreateIfAskedFor(Child& child) {
-  for (const google::protobuf::Any& probe : child.request().probes()) {
-    if (Options options; probe.UnpackTo(&options)) {
-      return std::make_unique<Tracker>(child, std::move(options));
-    }
-  }
-  return nullptr;
-}
-
 // The pass as a pipeline spells it, with its options. For an adaptor, its nested pipelines.
 std::string PassText(mlir::Pass& pass);
 
