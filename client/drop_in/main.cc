@@ -76,7 +76,7 @@ v1::Job BareJob(std::vector<std::string> command, const std::string& program) {
   if (command.empty()) command.emplace_back();
   v1::Job job;
   if (!program.empty()) {
-    command[0] = ToolName(Tool::kOpt);
+    command[0] = ToolName(IsRunner(program) ? Tool::kRunner : Tool::kOpt);
     job.set_called_as(program);
   } else if (ToolOfProgram(command[0]) != ToolOfProgram(MLIRD_STOCK_TOOL)) {
     // The server knows whether that is the name of a toolchain.

@@ -25,6 +25,10 @@ std::optional<Tool> ToolOfProgram(absl::string_view program) {
   return std::nullopt;
 }
 
+bool IsRunner(absl::string_view program) {
+  return absl::StartsWith(BaseName(program), ToolName(Tool::kRunner));
+}
+
 Tool ToolOfJob(const v1::Job& job) {
   return job.command().empty() ? Tool::kOpt : ToolOfProgram(job.command(0)).value_or(Tool::kOpt);
 }

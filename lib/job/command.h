@@ -21,6 +21,9 @@ const char* ToolName(Tool tool);
 // The tool that a command line's first word stands for, such as "/usr/bin/mlir-opt-22".
 std::optional<Tool> ToolOfProgram(absl::string_view program);
 
+// Whether `program` is an mlir-runner of any release.
+bool IsRunner(absl::string_view program);
+
 // The functions below are for a job that has passed ValidateJob().
 
 Tool ToolOfJob(const v1::Job& job);

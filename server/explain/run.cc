@@ -63,7 +63,11 @@ void AddCompile(const Program& program, v1::JobResult& result) {
 }  // namespace
 
 absl::Status PrepareForRun(Engine& engine, const v1::ProgramCall& call, v1::Job& job) {
-  MLIRD_RETURN_IF_ERROR(engine.toolchains().Own(Tool::kRunner).status());
+  MLIRD_ASSIGN_OR_RETURN(Supervisor* const runner, engine.toolchains().Own(Tool::kRunner));
+  // Before the compile, and not as Unavailable, after which a client would try again.
+  if (const absl::Status started = runner->Current().status(); !started.ok()) {
+    return absl::FailedPreconditionError(started.message());
+  }
   if (!job.command().empty()) {
     return absl::InvalidArgumentError(
         "a program is 'FILE' or 'FILE -p PIPELINE', not a stock command; mlird-runner takes those");

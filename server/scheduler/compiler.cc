@@ -22,6 +22,7 @@ absl::StatusOr<Supervisor::Process> Compiler::WorkerOf(Supervisor& supervisor) {
 absl::StatusOr<Supervisor*> Compiler::Companion(Tool tool) {
   MLIRD_ASSIGN_OR_RETURN(Supervisor* const own, toolchains_.Own(tool));
   if (main_->is_default()) return own;
+  if (tool == Tool::kRunner && IsRunner(main_->program())) return main_.get();
   std::shared_ptr<Supervisor>& beside = beside_[tool];
   if (beside != nullptr) return beside.get();
   MLIRD_ASSIGN_OR_RETURN(const Supervisor::Process process, WorkerOf(*own));

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <filesystem>
 
 #include "test/e2e/run/fixture.h"
 
@@ -54,6 +55,28 @@ TEST_F(RunnerDropInTest, ItDiesOfTheProgramsSignalWhichIsNotStored) {
               Complains(6, "the program died of SIGABRT"));
   EXPECT_THAT(server_.Command({"mlird", "crashes", "list", "--json"}).output,
               HasSubstr("\"crashes\": []"));
+}
+
+TEST_F(RunnerDropInTest, ASuitesOwnRunnerIsServedAsItselfAndItsProgramsCrashIsNotStored) {
+  std::filesystem::create_directory(files_ / "bin");
+  std::filesystem::create_symlink(StockProgram("../lib"), files_ / "lib");
+  std::filesystem::copy_file(StockProgram("mlir-runner"), files_ / "bin/mlir-runner");
+  files_.Write(
+      "abort.mlir",
+      "// RUN: not --crash mlir-runner --entry-point-result=void %s\n"
+      "llvm.func @abort() llvm.func @main() { llvm.call @abort() : () -> () llvm.return }");
+  ASSERT_THAT(Lit("abort.mlir"), Prints(0, "Passed: 1"));
+  RunSpec spec = {.argv = {SourcePath("share/lit/mlird-lit"), "-v",
+                           "-Dllvm=" + files_ / "bin:" + StockProgram(""),
+                           "-Dmlird_bin=" + BuiltProgram(""), files_ / "abort.mlir"},
+                  .environment = {"MLIRD_HOME=" + files_ / "home"}};
+  EXPECT_THAT(RunProgram(spec), Prints(0, "mlird served 1 call: mlir-runner 1"));
+  spec.argv = {BuiltProgram("mlird"), "status"};
+  EXPECT_THAT(RunProgram(spec), Prints(0, files_ / "bin/mlir-runner"));
+  spec.argv = {BuiltProgram("mlird"), "crashes", "list", "--json"};
+  EXPECT_THAT(RunProgram(spec), Prints(0, "\"crashes\": []"));
+  spec.argv = {BuiltProgram("mlird"), "stop"};
+  RunProgram(spec);
 }
 
 TEST_F(RunnerDropInTest, LitUsesIt) {
