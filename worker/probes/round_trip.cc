@@ -6,6 +6,7 @@
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/ExtensibleDialect.h"
 #include "mlir/Parser/Parser.h"
+#include "mlir/Support/DebugStringHelper.h"
 
 namespace mlird {
 namespace {
@@ -20,15 +21,25 @@ std::string GenericText(mlir::Operation* op) {
 bool SaysNothing(mlir::Operation* op, mlir::NamedAttribute attribute) {
   if (attribute.getName() == "linalg.memoized_indexing_maps") return true;
   const mlir::Attribute value = attribute.getValue();
-  if (const auto list = llvm::dyn_cast<mlir::ArrayAttr>(value)) return list.empty();
+  if (const auto list = llvm::dyn_cast<mlir::ArrayAttr>(value)) {
+    return llvm::all_of(list, [](mlir::Attribute item) {
+      return item == mlir::DictionaryAttr::get(item.getContext());
+    });
+  }
   if (const auto list = llvm::dyn_cast<mlir::DenseArrayAttr>(value)) return list.empty();
   // Only an op's own attributes have defaults, and the usual one is zero.
   const auto number = llvm::dyn_cast<mlir::IntegerAttr>(value);
   return number && number.getValue().isZero() && op->getInherentAttr(attribute.getName());
 }
 
-// Takes off the attributes that only one side has and needs not have. A parser may fill in any.
-void DropDefaults(mlir::Operation* printed, mlir::Operation* parsed) {
+// The parser simplifies affine expressions, and merges equal operands of a map.
+bool IsRespelled(mlir::Attribute one, mlir::Attribute other) {
+  return llvm::isa<mlir::AffineMapAttr, mlir::IntegerSetAttr>(one) &&
+         mlir::debugString(one) != mlir::debugString(other);
+}
+
+// Takes off what may differ without harm. A parser may also fill in any attribute.
+void DropHarmless(mlir::Operation* printed, mlir::Operation* parsed) {
   std::vector<mlir::Operation*> twins;
   parsed->walk([&](mlir::Operation* op) { twins.push_back(op); });
   size_t next = 0;
@@ -41,9 +52,15 @@ void DropDefaults(mlir::Operation* printed, mlir::Operation* parsed) {
       if (!from->removeDiscardableAttr(name)) from->setInherentAttr(name, {});
     };
     for (const mlir::NamedAttribute attribute : own) {
-      if (!other.get(attribute.getName().getValue()) && SaysNothing(op, attribute)) {
-        drop(op, attribute.getName());
-      }
+      const std::optional<mlir::NamedAttribute> kept =
+          other.getNamed(attribute.getName().getValue());
+      if (!kept && SaysNothing(op, attribute)) drop(op, attribute.getName());
+      if (!kept || !IsRespelled(attribute.getValue(), kept->getValue())) continue;
+      drop(op, attribute.getName());
+      drop(twin, kept->getName());
+      if (op->getNumOperands() == twin->getNumOperands()) continue;
+      op->setOperands({});
+      twin->setOperands({});
     }
     for (const mlir::NamedAttribute attribute : other) {
       if (!own.get(attribute.getName().getValue())) drop(twin, attribute.getName());
@@ -69,7 +86,7 @@ std::optional<std::string> FaultIn(mlir::MLIRContext& context, mlir::Operation* 
   if (mlir::parseSourceString(text, &block, config).failed() || block.empty()) return said;
   if (GenericText(op) == GenericText(&block.front())) return std::nullopt;
   const mlir::OwningOpRef<mlir::Operation*> copy = op->clone();
-  DropDefaults(*copy, &block.front());
+  DropHarmless(*copy, &block.front());
   const std::string printed = GenericText(*copy);
   const std::string parsed = GenericText(&block.front());
   if (printed == parsed) return std::nullopt;

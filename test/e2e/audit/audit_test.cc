@@ -71,6 +71,9 @@ TEST_F(AuditTest, TextThatLosesAnAttributeIsFoundButNotOneThatLeavesOutADefault)
         "ops.mlir", "func.func @f(%m: memref<f32>, %c: i1) {" + ops + " return }")});
   };
   EXPECT_THAT(findings("scf.if %c { scf.yield {lost} }"), ElementsAre("ROUND_TRIP  "));
+  EXPECT_THAT(findings(R"(%i = arith.constant 0 : index  %n = memref.alloc() : memref<2x2xf32>
+      %x = "affine.load"(%n, %i, %i) <{map = affine_map<(a, b) -> (a, b)>}> : (memref<2x2xf32>, index, index) -> f32)"),
+              IsEmpty());
   EXPECT_THAT(findings("%x = memref.load %m[] {nontemporal = false} : memref<f32> linalg.add "
                        "ins(%m, %m : memref<f32>, memref<f32>) outs(%m : memref<f32>)"),
               IsEmpty());
