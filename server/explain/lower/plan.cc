@@ -58,8 +58,8 @@ class Reasons {
     const bool is_for_tensors = std::ranges::all_of(ops, [&](const std::string& op) {
       return HasTensors(*FindKind(*evidence_.censuses[i], op));
     });
-    std::string does = absl::StrCat(ops[0] == kCastOp ? "it removes " : "it lowers ",
-                                          ListOps(ops), is_for_tensors ? " on tensors" : "");
+    std::string does = absl::StrCat(ops[0] == kCastOp ? "it removes " : "it lowers ", ListOps(ops),
+                                    is_for_tensors ? " on tensors" : "");
     const std::optional<size_t> failed = Failed();
     const auto is_named = [&](const std::string& op) {
       return absl::StrContains(evidence_.error, absl::StrCat("'", op, "'"));
