@@ -94,17 +94,15 @@ std::vector<std::string> NearestOps(mlir::MLIRContext& context, llvm::StringRef 
 
 class OpNameProbe : public Probe {
  public:
-  void FileOpened(const llvm::MemoryBuffer& file) override {
-    if (has_input_.exchange(true)) return;
-    // The driver keeps the file for as long as it parses it.
-    name_ = ValidUtf8(file.getBufferIdentifier());
-    text_ = file.getBuffer();
-  }
+  void Parsing(const llvm::MemoryBuffer& file) override { file_ = &file; }
 
   void ActivityStarting(Activity activity, mlir::Operation* /*op*/) override {
     is_parsing_ = activity == Activity::kParse;
   }
-  void ActivityFinished(Activity /*activity*/, bool /*succeeded*/) override { is_parsing_ = false; }
+  void ActivityFinished(Activity activity, bool /*succeeded*/) override {
+    is_parsing_ = false;
+    if (activity == Activity::kParse) file_ = nullptr;
+  }
 
   void Diagnosed(const mlir::Diagnostic& diagnostic, v1::Diagnostic& error) override {
     // In the generic form, it is the verifier that finds an op to be unknown.
@@ -112,11 +110,12 @@ class OpNameProbe : public Probe {
     if ((!is_parsing_ && !is_unknown) || error.severity() != v1::SEVERITY_ERROR) return;
     mlir::MLIRContext& context = *diagnostic.getLocation().getContext();
     const llvm::StringRef unknown = is_unknown ? OpAt(error) : "";
+    const bool is_in_file =
+        file_ != nullptr && error.location().file() == ValidUtf8(file_->getBufferIdentifier());
     bool is_renamed = false;
     // An old file has other errors too, and one of those may come first.
     for (const auto& [old, heir] : kRenamedOps) {
-      const size_t at =
-          error.location().file() == name_ ? FindName(text_, old) : llvm::StringRef::npos;
+      const size_t at = is_in_file ? FindName(file_->getBuffer(), old) : llvm::StringRef::npos;
       if ((unknown != old && at == llvm::StringRef::npos) || Exists(context, old) ||
           !Exists(context, heir))
         continue;
@@ -155,15 +154,13 @@ class OpNameProbe : public Probe {
     return note;
   }
 
-  void Locate(size_t offset, v1::Location& location) const {
-    const llvm::StringRef before = text_.take_front(offset);
+  static void Locate(size_t offset, v1::Location& location) {
+    const llvm::StringRef before = file_->getBuffer().take_front(offset);
     location.set_line(before.count('\n') + 1);
     location.set_column(offset - (before.rfind('\n') + 1) + 1);
   }
 
-  std::atomic<bool> has_input_ = false;
-  std::string name_;
-  llvm::StringRef text_;
+  static inline constinit thread_local const llvm::MemoryBuffer* file_ = nullptr;
   static inline constinit thread_local bool is_parsing_ = false;
 };
 

@@ -55,8 +55,12 @@ class Probe {
  public:
   virtual ~Probe() = default;
 
-  // The driver's input comes first. Files such as a transform library follow.
+  // The driver's input comes first. Files such as a transform library follow. The driver may free
+  // `file` at once.
   virtual void FileOpened(const llvm::MemoryBuffer& /*file*/) {}
+
+  // Just before a kParse, for the length of which `file` lives.
+  virtual void Parsing(const llvm::MemoryBuffer& /*file*/) {}
 
   // `op` is null for kParse.
   virtual void ActivityStarting(Activity /*activity*/, mlir::Operation* /*op*/) {}

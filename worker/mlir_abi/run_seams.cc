@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SourceMgr.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -87,6 +88,9 @@ MLIRD_MLIR_SEAM(LogicalResult, Parse,
                  const mlir::ParserConfig& config, mlir::LocationAttr* location),
                 "_ZN4mlir15parseSourceFileERKSt10shared_ptrIN4llvm9SourceMgrEEPNS_5BlockERKNS_"
                 "12ParserConfigEPNS_12LocationAttrE") {
+  for (const auto& probe : CurrentWatch().probes) {
+    probe->Parsing(*sources->getMemoryBuffer(sources->getMainFileID()));
+  }
   return Watched(Activity::kParse, nullptr,
                  [&] { return RealParse(sources, block, config, location); });
 }

@@ -31,12 +31,16 @@ bool IsSelfReference(auto type) {
   }
 }
 
-// These two take OpPrintingFlags. MLIR 19 cannot take back --mlir-print-local-scope.
+// These three take OpPrintingFlags. MLIR 19 cannot take back --mlir-print-local-scope.
 auto WithoutLocalScope(auto flags) {
   if constexpr (requires { flags.useLocalScope(false); }) flags.useLocalScope(false);
   return flags;
 }
 
+auto WithPlainNames(auto flags) {
+  if constexpr (requires { flags.printNameLocAsPrefix(false); }) flags.printNameLocAsPrefix(false);
+  return flags;
+}
 bool NamesValuesByLocation(const auto& flags) {
   if constexpr (requires { flags.shouldUseNameLocAsPrefix(); })
     return flags.shouldUseNameLocAsPrefix();

@@ -7,6 +7,7 @@
 #include "mlir/IR/ExtensibleDialect.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Support/DebugStringHelper.h"
+#include "worker/mlir_abi/versions.h"
 
 namespace mlird {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 constexpr size_t kMaxShownBytes = 400;
 
 std::string GenericText(mlir::Operation* op) {
-  return Print(op, WholeText().printGenericOpForm().useLocalScope());
+  return Print(op, abi::WithPlainNames(WholeText()).printGenericOpForm().useLocalScope());
 }
 
 // A printer may leave out an attribute that has its default value, or that is only a cache.
@@ -58,7 +59,6 @@ void DropHarmless(mlir::Operation* printed, mlir::Operation* parsed) {
       if (!kept || !IsRespelled(attribute.getValue(), kept->getValue())) continue;
       drop(op, attribute.getName());
       drop(twin, kept->getName());
-      if (op->getNumOperands() == twin->getNumOperands()) continue;
       op->setOperands({});
       twin->setOperands({});
     }

@@ -79,6 +79,12 @@ TEST_F(AuditTest, TextThatLosesAnAttributeIsFoundButNotOneThatLeavesOutADefault)
               IsEmpty());
 }
 
+TEST_F(AuditTest, TheNoteOnAParseErrorOfTheTranslatorReadsNoFreedMemory) {
+  const Finished audit = server_.Command(
+      {"mlird", "audit", "--", "mlir-translate", "--mlir-to-llvmir"}, "llvm.func @f(");
+  EXPECT_THAT(audit, Prints(1, "Nothing was found"));
+}
+
 TEST_F(AuditTest, ABatchCountsAJobWithAFindingAsFailed) {
   const std::string manifest = R"({"command": ["mlir-opt", "in.mlir", "--cse"]}
                                   {"input": "in.mlir", "pipeline": "fault{kind=read-new}"})";
