@@ -38,7 +38,7 @@ std::string FromColumnMajor(absl::string_view data, const Shape& shape, size_t b
 }  // namespace
 
 absl::StatusOr<v1::Array> ParseNpy(absl::string_view bytes) {
-  const absl::Status damaged =
+  absl::Status damaged =
       absl::InvalidArgumentError("it is not a whole .npy file, as numpy.save writes one");
   if (!absl::ConsumePrefix(&bytes, kMagic) || bytes.size() < 6) return damaged;
   const size_t size_bytes = bytes[0] == 1 ? 2 : 4;

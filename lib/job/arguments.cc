@@ -22,7 +22,7 @@ absl::Status Wrong(const auto&... parts) {
 
 // Its numbers, and in `shape` how its brackets nest.
 absl::StatusOr<std::vector<absl::string_view>> SplitLiteral(absl::string_view text, Shape& shape) {
-  const absl::Status ragged =
+  absl::Status ragged =
       Wrong(Quoted(text), " is no number, and no list of equal rows such as [[1, 2], [3, 4]]");
   std::vector<absl::string_view> words;
   // For each open bracket, and for the whole, how many items it has had.

@@ -49,8 +49,12 @@ class AuditProbe : public PassTracker {
     }
   }
 
+  void ActivityStarting(Activity activity, Operation* op) override {
+    if (options_.check_ir() && activity == Activity::kVerify) rejected_ = op;
+  }
+
   void ActivityFinished(Activity activity, bool succeeded) override {
-    if (options_.check_ir() && activity == Activity::kVerify) has_verifier_failed_ = !succeeded;
+    if (options_.check_ir() && activity == Activity::kVerify && succeeded) rejected_ = nullptr;
   }
 
   void Diagnosed(const mlir::Diagnostic& /*diagnostic*/, v1::Diagnostic& structured) override {
@@ -76,7 +80,7 @@ class AuditProbe : public PassTracker {
   }
 
   void PassStarting(PassFrame& /*frame*/) override {
-    if (options_.check_ir()) has_verifier_failed_ = false;
+    if (options_.check_ir()) rejected_ = nullptr;
   }
 
   void PassFinished(PassFrame& frame, bool succeeded) override {
@@ -123,7 +127,8 @@ class AuditProbe : public PassTracker {
 
   void Check(Operation* op, bool succeeded) {
     // A pass that gives up may leave anything.
-    if (!is_checking_ || (!succeeded && !has_verifier_failed_)) return;
+    if (!succeeded && rejected_ != op) is_checking_ = false;
+    if (!is_checking_) return;
     const uint64_t fingerprint = Summarize(op, /*with_locations=*/false).fingerprint;
     if (succeeded && !checked_.insert(fingerprint).second) return;
     if (const std::optional<std::string> said = FindInvalid(op)) {
@@ -164,7 +169,8 @@ class AuditProbe : public PassTracker {
   Operation* root_ = nullptr;
   std::string last_pass_;
   bool is_checking_ = false;
-  bool has_verifier_failed_ = false;
+  // The op that the verifier is at, or has last found invalid.
+  const Operation* rejected_ = nullptr;
   bool has_failed_round_trip_ = false;
   std::set<uint64_t> checked_;
   RoundTrip round_trip_;

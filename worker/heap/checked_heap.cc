@@ -57,7 +57,7 @@ size_t ClassOf(size_t rounded) {
 }
 
 // Thread-safe.
-class CheckedHeap {
+class CheckedHeap {  // NOLINT(bugprone-random-generator-seed): Start() seeds it.
  public:
   bool Start(const CheckedHeapOptions& options) {
     options_ = options;
@@ -154,7 +154,7 @@ class CheckedHeap {
 
   std::mutex mutex_;
   CheckedHeapOptions options_;
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): Start() seeds it.
+  std::minstd_rand random_;
 
   char* lanes_ = nullptr;
   size_t cut_bytes_[kLanes] = {};

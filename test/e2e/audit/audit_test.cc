@@ -55,6 +55,12 @@ TEST_F(AuditTest, InvalidIrIsFoundWithTheVerifierOffAndWhereALaterPassMendsIt) {
               ElementsAre("INVALID_IR tamper "));
 }
 
+TEST_F(AuditTest, APassThatGivesUpMayLeaveInvalidIr) {
+  EXPECT_THAT(server_.Command({"mlird", "audit", input_, "--mlir-print-ir-after-failure", "-p",
+                               "func.func(test-pass-create-invalid-ir{signal-pass-failure})"}),
+              Prints(1, "Nothing was found"));
+}
+
 TEST_F(AuditTest, ASoundJobHasNoFindingEvenIfItPrintsTimesOrFails) {
   EXPECT_THAT(Findings({SourcePath("examples/sum.mlir"), "-p",
                         "@" + SourcePath("examples/lower.pipeline"), "--mlir-timing"}),

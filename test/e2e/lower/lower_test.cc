@@ -249,10 +249,10 @@ TEST_F(LowerTest, AnOpThatWasNotBufferizedIsExplained) {
 }
 
 TEST_F(LowerTest, TheCorrectionOfOldBufferizationPassesRuns) {
-  const Finished check = server_.Command(
-      {"mlird", "check", "--json", "-p",
-       "builtin.module(convert-elementwise-to-linalg,func.func(linalg-bufferize),func-bufferize,"
-       "func.func(finalizing-bufferize,buffer-deallocation,cse))"});
+  const std::string old =
+      "builtin.module(convert-elementwise-to-linalg,func.func(linalg-bufferize),func-bufferize,"
+      "func.func(finalizing-bufferize,buffer-deallocation,cse))";
+  const Finished check = server_.Command({"mlird", "check", "--json", "-p", old});
   EXPECT_THAT(Apply(nlohmann::json::parse(check.output)["corrected_pipeline"], kTensorAdd),
               AllOf(HasSubstr("memref<4xf32"), Not(HasSubstr("tensor"))));
 }

@@ -73,7 +73,7 @@ TEST_F(SharedLowerTest, UpstreamsProgramsAreLoweredAndPrintWhatTheyShould) {
 }
 
 TEST_F(SharedLowerTest, TheirOwnPipelinesAreRepairedWithAPassDroppedOrTwoSwapped) {
-  std::mt19937 random(16);
+  std::mt19937 random(16);  // NOLINT(bugprone-random-generator-seed): the same cases each time.
   int broken = 0;
   int repaired = 0;
   std::map<int, int> by_edits;
