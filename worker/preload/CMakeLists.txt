@@ -40,6 +40,7 @@ target_link_libraries(mlird-probes PRIVATE deps::mlir_headers
   ${MLIRD_SHARED_PROTOBUF} ${shared_absl} -lxxhash -lzstd deps::seccomp)
 target_link_options(mlird-probes PRIVATE LINKER:--defsym=main=0
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_property(TARGET mlird-probes PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 configure_file(mlird-build-probes ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mlird-build-probes COPYONLY)
 
 set_target_properties(mlird-preload mlird-fork-server mlird-probes PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
