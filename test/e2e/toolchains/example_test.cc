@@ -93,7 +93,11 @@ TEST_P(ExampleTest, ItsFailedConversionIsExplained) {
 
 TEST_P(ExampleTest, ItsLoweringIsFoundWithNoRuleForIt) {
   const Finished lowered = Mlird({"lower", Example("powers.mlir")});
-  if (std::string_view(GetParam()).starts_with("other/")) {  // Built without the LLVM dialect.
+  if (Json({"toolchains", "list", "calc"})["toolchains"][0]["lacks"].size() == 1) {
+    EXPECT_THAT(lowered, Complains(5, "its MLIR has no translation to LLVM IR"));
+    return;
+  }
+  if (std::string_view(GetParam()).starts_with("other/")) {  // Built without those passes.
     EXPECT_THAT(lowered, Complains(1, "what got furthest is builtin.module(convert-calc-to-arith"));
   } else {
     EXPECT_THAT(lowered, Prints(0, "builtin.module(convert-calc-to-arith,convert-"));
