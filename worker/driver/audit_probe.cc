@@ -50,11 +50,12 @@ class AuditProbe : public PassTracker {
   }
 
   void ActivityStarting(Activity activity, Operation* op) override {
-    if (options_.check_ir() && activity == Activity::kVerify) rejected_ = op;
+    if (options_.check_ir() && activity == Activity::kVerify && verifiers_++ == 0) rejected_ = op;
   }
 
   void ActivityFinished(Activity activity, bool succeeded) override {
-    if (options_.check_ir() && activity == Activity::kVerify && succeeded) rejected_ = nullptr;
+    if (options_.check_ir() && activity == Activity::kVerify && --verifiers_ == 0 && succeeded)
+      rejected_ = nullptr;
   }
 
   void Diagnosed(const mlir::Diagnostic& /*diagnostic*/, v1::Diagnostic& structured) override {
@@ -171,6 +172,8 @@ class AuditProbe : public PassTracker {
   bool is_checking_ = false;
   // The op that the verifier is at, or has last found invalid.
   const Operation* rejected_ = nullptr;
+  // An op's verifier may start another.
+  int verifiers_ = 0;
   bool has_failed_round_trip_ = false;
   std::set<uint64_t> checked_;
   RoundTrip round_trip_;

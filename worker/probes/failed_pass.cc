@@ -21,6 +21,8 @@ constexpr size_t kMaxNameBytes = 200;
 // The op that this thread's verifier is at, or has last found invalid.
 constinit thread_local const mlir::Operation* verified_op = nullptr;
 constinit thread_local bool is_invalid = false;
+// An op's verifier may start another.
+constinit thread_local int verifiers = 0;
 
 std::string NameOf(const mlir::Pass& pass) {
   const llvm::StringRef name = pass.getArgument().empty() ? pass.getName() : pass.getArgument();
@@ -49,10 +51,10 @@ class FailedPassProbe : public Probe {
   }
 
   void ActivityStarting(Activity activity, mlir::Operation* op) override {
-    if (activity == Activity::kVerify) verified_op = op;
+    if (activity == Activity::kVerify && verifiers++ == 0) verified_op = op;
   }
   void ActivityFinished(Activity activity, bool succeeded) override {
-    if (activity == Activity::kVerify) is_invalid = !succeeded;
+    if (activity == Activity::kVerify && --verifiers == 0) is_invalid = !succeeded;
   }
 
   void Diagnosed(const mlir::Diagnostic& /*diagnostic*/, v1::Diagnostic& structured) override {

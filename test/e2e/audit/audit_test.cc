@@ -55,6 +55,16 @@ TEST_F(AuditTest, InvalidIrIsFoundWithTheVerifierOffAndWhereALaterPassMendsIt) {
               ElementsAre("INVALID_IR tamper "));
 }
 
+TEST_F(AuditTest, InvalidIrIsFoundBesideAnOpWhoseVerifierStartsAnother) {
+  server_.files().Write("script.mlir", R"(func.func @f() { return }
+      module attributes {transform.with_named_sequence} { transform.named_sequence @s() { transform.yield } })");
+  const std::vector<std::string> job = {"script.mlir", "-p", "tamper{how=break}",
+                                        "--mlir-disable-threading"};
+  EXPECT_THAT(Findings(job), ElementsAre("INVALID_IR tamper "));
+  EXPECT_THAT(server_.Command({"mlird", "compile", job[0], job[1], job[2], job[3]}),
+              Complains(1, "is invalid after"));
+}
+
 TEST_F(AuditTest, APassThatGivesUpMayLeaveInvalidIr) {
   EXPECT_THAT(server_.Command({"mlird", "audit", input_, "--mlir-print-ir-after-failure", "-p",
                                "func.func(test-pass-create-invalid-ir{signal-pass-failure})"}),
