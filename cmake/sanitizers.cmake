@@ -5,7 +5,8 @@ if(NOT MLIRD_WORKERS_FROM)
   message(FATAL_ERROR "MLIRD_SANITIZE needs MLIRD_WORKERS_FROM; scripts/test --sanitize sets both")
 endif()
 foreach(worker bin/mlird-worker bin/mlird-translate-worker bin/mlird-shared-worker
-    bin/mlird-runner-worker lib/mlird/libmlird-preload.so lib/mlird/libmlird-fork-server.so test/mlird-test-worker)
+    bin/mlird-runner-worker bin/mlird-build-probes
+    lib/mlird/libmlird-preload.so lib/mlird/libmlird-fork-server.so test/mlird-test-worker)
   cmake_path(GET worker PARENT_PATH folder)
   string(REGEX MATCH "mlird-[a-z-]+(\\.so)?$" name ${worker})
   cmake_path(REMOVE_EXTENSION name)

@@ -130,7 +130,8 @@ TEST(FullQueueTest, AnOpenJobThatIsRefusedMayBeSentAgain) {
   const Process queued(hanging);
   ASSERT_TRUE(Eventually([&] { return Must(server.client().GetStatus()).queued_jobs() == 1; }));
   Client client({.server = server.address(), .retry_time = absl::ZeroDuration()});
-  EXPECT_TRUE(absl::IsUnavailable(client.Compile(Must(MakeOpenCommandJob({"mlir-opt"}))).status()));
+  const absl::Status refusal = client.Compile(Must(MakeOpenCommandJob({"mlir-opt"}))).status();
+  EXPECT_TRUE(absl::IsUnavailable(refusal)) << refusal;
 }
 
 }  // namespace
