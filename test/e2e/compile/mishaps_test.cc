@@ -124,7 +124,8 @@ TEST_F(OpenJobTest, ItIsSentAgainWhereItCannotHaveStarted) {
 
 TEST(FullQueueTest, AnOpenJobThatIsRefusedMayBeSentAgain) {
   TestServer server({.flags = {"--jobs=1", "--max-queue=1"}});
-  const RunSpec hanging = server.Spec({"mlird-opt", "--fault=kind=sleep"});
+  // Busy, since a drop-in that sleeps lends its slot.
+  const RunSpec hanging = server.Spec({"mlird-opt", "--fault=kind=hang"});
   const Process running(hanging);
   ASSERT_TRUE(Eventually([&] { return Must(server.client().GetStatus()).running_jobs() == 1; }));
   const Process queued(hanging);
