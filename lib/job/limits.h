@@ -15,6 +15,8 @@ struct Limits {
   uint64_t request_bytes = kGiB;
   // Standard output and error, diagnostics, written files and traces, together.
   uint64_t output_bytes = kGiB;
+  // A job's blobs together, and an output that may be one.
+  uint64_t blob_bytes = 16 * kGiB;
   int64_t queued_jobs = 10'000;
   uint64_t queued_bytes = 4 * kGiB;
 };

@@ -26,7 +26,7 @@ inline constexpr char kProofsVariable[] = "MLIRD_PROOFS";
 // that with any change that an older worker would misread: here, in child.proto or in the flight
 // record. The server then serves such a program as it is.
 #define MLIRD_WORKER_SECTION ".mlird_worker"
-inline constexpr char kWorkerProtocol[8] = "2";
+inline constexpr char kWorkerProtocol[8] = "3";
 
 // A program that is served as it is gets a small library through LD_PRELOAD, by this descriptor.
 // That loads the fork server, from the path in this variable.
