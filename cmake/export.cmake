@@ -34,6 +34,8 @@ set(needed_libraries ${linked})
 list(FILTER needed_libraries INCLUDE REGEX "^/")
 list(TRANSFORM needed_libraries REPLACE "^.*/lib([^/]+)\\.(a|so)$" "\\1")
 list(JOIN needed_libraries " " needed_libraries)
+# They are looked for there first, since the system may have other versions.
+cmake_path(GET MLIRD_LIBRARY_protobuf PARENT_PATH library_folder)
 
 if(TARGET mlird::worker)
   include(cmake/export_worker.cmake)

@@ -36,6 +36,6 @@ else()
   add_link_options(-fuse-ld=lld)
 endif()
 # Loading shared libraries and relocating would take longer than a small job does.
-add_link_options(-no-pie -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
+add_link_options(-no-pie -Wl,--gc-sections -Wl,--as-needed)
 
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

@@ -40,7 +40,7 @@ endforeach()
 # These keep all cores busy by themselves.
 set_tests_properties(e2e_corpus e2e_toolchains PROPERTIES RUN_SERIAL ON)
 
-if(NOT MLIRD_SANITIZE)
+if(NOT MLIRD_SANITIZE AND TARGET deps::jemalloc)
   add_subdirectory(bench)
 endif()
 

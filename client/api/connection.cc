@@ -16,6 +16,7 @@
 #include "grpcpp/create_channel.h"
 #include "grpcpp/create_channel_posix.h"
 #include "grpcpp/security/credentials.h"
+#include "grpcpp/version_info.h"
 #include "lib/base/call.h"
 #include "lib/base/files.h"
 #include "lib/base/network.h"
@@ -25,6 +26,11 @@
 #include "lib/wire/frames.h"
 #include "mlird/v1/job.pb.h"
 #include "mlird/v1/server_service.grpc.pb.h"
+
+#if GRPC_CPP_VERSION_MINOR >= 65
+#include "absl/log/globals.h"
+#include "absl/log/internal/globals.h"
+#endif
 
 namespace mlird {
 namespace {
@@ -113,11 +119,21 @@ grpc::Status SendAtMostOnce(const Connection::ChannelPointer& channel, grpc::Cli
               "); the job may have written files, so it is not run again"};
 }
 
+void SilenceGrpc() {
+#if GRPC_CPP_VERSION_MINOR < 65
+  gpr_set_log_function([](gpr_log_func_args*) {});
+#else
+  // It writes to Abseil's log, which is left alone in a program that has set it up.
+  if (!absl::log_internal::IsInitialized())
+    absl::SetMinLogLevel(absl::LogSeverityAtLeast::kInfinity);
+#endif
+}
+
 void StartGrpc() {
   static absl::once_flag once;
   absl::call_once(once, [] {
     // What it would print comes back in a status too, and a drop-in's standard error is the tool's.
-    if (GetEnvironment("GRPC_VERBOSITY").empty()) gpr_set_log_function([](gpr_log_func_args*) {});
+    if (GetEnvironment("GRPC_VERBOSITY").empty()) SilenceGrpc();
     grpc_init();  // Never undone, as stopping its threads takes longer than a small job.
   });
 }

@@ -67,8 +67,8 @@ Route::Route(const google::protobuf::Message* request, std::string server)
   if (request == nullptr) return;
   Checksum checksum;
   google::protobuf::io::CopyingOutputStreamAdaptor stream(&checksum);
-  request->SerializeToZeroCopyStream(&stream);
-  stream.Flush();
+  std::ignore = request->SerializeToZeroCopyStream(&stream);
+  std::ignore = stream.Flush();
   digest_ = absl::StrCat(absl::Hex(checksum.value(), absl::kZeroPad8));
 }
 

@@ -1,5 +1,4 @@
-mlird_library(trace DEPENDS
-  mlird::client_library mlird::render deps::zstd deps::zlib deps::dtl deps::json)
+mlird_library(trace DEPENDS mlird::client_library mlird::render deps::zstd deps::zlib deps::json)
 
 # Each file of the trace page becomes a string literal, for page.cc to include.
 foreach(name page.html page.css page.js)
@@ -9,9 +8,3 @@ foreach(name page.html page.css page.js)
   file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT [[R"embedded(@text@)embedded"]] @ONLY)
 endforeach()
 set_source_files_properties(page.cc PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
-
-# dtl 1.20 has a member that cannot compile. Nothing calls it, but Clang looks at it unless told.
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  set_source_files_properties(line_diff.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-    COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
-endif()

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <span>
 #include <unordered_set>
+#include <utility>
 
 #include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "dtl/dtl.hpp"
 #include "lib/base/text.h"
 
 namespace mlird {
@@ -54,17 +54,47 @@ struct Candidates {
   std::vector<size_t> lines;
 };
 
-std::vector<Match> ShortestDiff(std::span<const size_t> a, std::span<const size_t> b) {
-  dtl::Diff<size_t> diff({a.begin(), a.end()}, {b.begin(), b.end()});
-  diff.compose();
-  std::vector<Match> matches;
-  size_t i = 0;
-  size_t j = 0;
-  for (const auto& [hash, edit] : diff.getSes().getSequence()) {
-    if (edit.type == dtl::SES_COMMON) matches.emplace_back(i, j);
-    if (edit.type != dtl::SES_ADD) ++i;
-    if (edit.type != dtl::SES_DELETE) ++j;
+// The O(NP) search of Wu, Manber, Myers and Miller. Diagonal d has the places where line i of
+// `shorter` meets line i + d of `longer`.
+std::vector<Match> CommonLines(std::span<const size_t> shorter, std::span<const size_t> longer) {
+  // The last run of matches of a path: up to `end` in `longer`, after the run at `previous`.
+  struct Run {
+    int diagonal;
+    int start;
+    int end;
+    size_t previous;
+  };
+  const int last = static_cast<int>(longer.size() - shorter.size());
+  std::vector<Run> runs = {{.end = -1}};
+  // For each diagonal, the run that has got furthest on it.
+  std::vector<size_t> furthest(shorter.size() + longer.size() + 3);
+  const auto on = [&](int diagonal) -> size_t& { return furthest[diagonal + shorter.size() + 1]; };
+  const auto extend = [&](int diagonal) {
+    const bool adds = runs[on(diagonal - 1)].end >= runs[on(diagonal + 1)].end;
+    const size_t previous = on(adds ? diagonal - 1 : diagonal + 1);
+    const int start = runs[previous].end + (adds ? 1 : 0);
+    const auto differs =
+        std::ranges::mismatch(shorter.subspan(start - diagonal), longer.subspan(start));
+    on(diagonal) = runs.size();
+    runs.push_back({diagonal, start, static_cast<int>(differs.in2 - longer.begin()), previous});
+  };
+  for (int removed = 0; std::cmp_less(runs[on(last)].end, longer.size()); ++removed) {
+    for (int diagonal = -removed; diagonal < last; ++diagonal) extend(diagonal);
+    for (int diagonal = last + removed; diagonal >= last; --diagonal) extend(diagonal);
   }
+  std::vector<Match> matches;
+  for (size_t index = on(last); index != 0; index = runs[index].previous) {
+    const Run& run = runs[index];
+    for (int j = run.end - 1; j >= run.start; --j) matches.emplace_back(j - run.diagonal, j);
+  }
+  std::ranges::reverse(matches);
+  return matches;
+}
+
+std::vector<Match> ShortestDiff(std::span<const size_t> a, std::span<const size_t> b) {
+  if (a.size() < b.size()) return CommonLines(a, b);
+  std::vector<Match> matches = CommonLines(b, a);
+  for (auto& [i, j] : matches) std::swap(i, j);
   return matches;
 }
 

@@ -3,12 +3,22 @@
 #include "google/protobuf/stubs/common.h"
 #include "lib/base/text.h"
 
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+#include "utf8_validity.h"
+#endif
+
 namespace mlird {
 
 std::string ValidUtf8(std::string_view bytes) {
   std::string text(bytes);
+#if GOOGLE_PROTOBUF_VERSION < 4022000
   google::protobuf::internal::UTF8CoerceToStructurallyValid({bytes.data(), bytes.size()},
                                                             text.data(), '?');
+#else
+  for (size_t at = 0; (at += utf8_range::SpanStructurallyValid(bytes.substr(at))) < bytes.size();) {
+    text[at++] = '?';
+  }
+#endif
   return text;
 }
 

@@ -48,7 +48,7 @@ struct RunOptions {
 // Those that switch on one probe.
 inline RunOptions WithProbe(v1::Capability needs, const google::protobuf::Message& probe) {
   RunOptions options = {.needs = needs};
-  options.probes.emplace_back().PackFrom(probe);
+  std::ignore = options.probes.emplace_back().PackFrom(probe);
   return options;
 }
 

@@ -232,7 +232,7 @@ void Child::Report(const internal::ChildEvent& event) {
 
 void Child::ReportExtension(const google::protobuf::Message& message) {
   internal::ChildEvent event;
-  event.mutable_extension()->PackFrom(message);
+  std::ignore = event.mutable_extension()->PackFrom(message);
   Report(event);
 }
 

@@ -1,7 +1,5 @@
 #include "worker/runtime/fault_handlers.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <sys/auxv.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -15,6 +13,7 @@
 
 #include "lib/wire/zygote_protocol.h"
 #include "worker/runtime/heap.h"
+#include "worker/runtime/loaded_object.h"
 
 namespace mlird {
 
@@ -57,12 +56,8 @@ constinit thread_local sigjmp_buf* unwinding = nullptr;
 }
 
 void NoteLibraryOf(uint64_t address) {
-  dl_find_object found = {};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return;
-  const std::string_view path = found.dlfo_link_map->l_name;
-  const auto start = reinterpret_cast<uint64_t>(found.dlfo_map_start);
-  if (path.empty()) return;  // The program itself.
+  const auto [path, start, end, load_bias] = LoadedObjectAt(address);
+  if (path.empty()) return;
   for (const RecordedLibrary& library : record->libraries) {
     if (library.start == start) return;
   }
@@ -70,8 +65,8 @@ void NoteLibraryOf(uint64_t address) {
   if (index >= std::size(record->libraries)) return;
   RecordedLibrary& library = record->libraries[index];
   library.start = start;
-  library.end = reinterpret_cast<uint64_t>(found.dlfo_map_end);
-  library.load_bias = found.dlfo_link_map->l_addr;
+  library.end = end;
+  library.load_bias = load_bias;
   library.name.Set(path.substr(path.rfind('/') + 1));
 }
 
@@ -187,11 +182,7 @@ void OnLastWords(int number, siginfo_t* /*info*/, void* /*context*/) {
 void WatchForFaults(FlightRecord& flight_record, void (*clean_up_function)()) {
   record = &flight_record;
   clean_up = clean_up_function;
-  dl_find_object program = {};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  if (_dl_find_object(reinterpret_cast<void*>(getauxval(AT_ENTRY)), &program) == 0) {
-    record->load_bias = program.dlfo_link_map->l_addr;
-  }
+  record->load_bias = LoadedObjectAt(getauxval(AT_ENTRY)).load_bias;
 
   static char handler_stack[WatchedThread::kStackBytes];
   [[clang::no_destroy]] static const WatchedThread main_thread(handler_stack);

@@ -40,8 +40,10 @@ State& TheState() {
 }
 
 const link_map* ObjectAt(const void* address) {
-  dl_find_object found = {};
-  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
+  Dl_info info = {};
+  void* object = nullptr;
+  dladdr1(address, &info, &object, RTLD_DL_LINKMAP);
+  return static_cast<const link_map*>(object);
 }
 
 // Zero if the object has no such entry. The loader has added the object's bias to addresses.
