@@ -1,0 +1,50 @@
+# All that scripts/run and scripts/test need, where Debian's packages are not to be had.
+name: mlird
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # The versions are fixed where a newer one may bring warnings, which the tests take for errors.
+  - mlir=21.1
+  - llvmdev=21.1
+  - clangxx=21.1
+  - gxx=15
+  - sysroot_linux-64=2.34
+  - lld
+  - cmake
+  - ninja
+  - ccache
+  - libgrpc=1.83
+  - libprotobuf
+  - libabseil
+  - cli11
+  - libevent
+  - libffi
+  - libhiredis
+  - libseccomp
+  - libsqlite
+  - libxml2-devel
+  - nlohmann_json
+  - openssl
+  - prometheus-cpp
+  - re2
+  - xxhash
+  - zlib
+  - zstd
+  # For the tests.
+  - gtest
+  - gmock
+  - curl
+  - make
+  - patch
+  - redis-server
+  - python
+  - grpcio
+  - protobuf
+  - numpy
+  - pytest
+  - pip
+  - setuptools
+  - python-build
+  - mcp
+  - git
