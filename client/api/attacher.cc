@@ -184,7 +184,7 @@ absl::Status Attacher::Walk(const std::string& path, bool with_inner_folders,
     std::error_code dangling;
     if (entry->is_regular_file(dangling)) {
       found.emplace_back(name, Kind::kFile);
-      if (!sent_.contains(Key(name))) bytes += entry->file_size(dangling);
+      if (!sent_.contains(Key(name)) && !BlobAt(entry->path())) bytes += entry->file_size(dangling);
     } else if (entry->is_directory(dangling)) {
       // A link that leads back up has no end, and is followed only as far as the job goes.
       const std::string real = RealPathOf(name);
@@ -215,7 +215,12 @@ absl::Status Attacher::Add(const std::string& path, Kind kind) {
   v1::File file;
   file.set_name(path);
   file.set_is_folder(kind == Kind::kFolder);
-  if (kind == Kind::kFile) {
+  const std::optional<v1::Blob> blob =
+      kind == Kind::kFile && blobs_ < kMaxBlobs ? BlobAt(folder_ / path) : std::nullopt;
+  if (blob) {
+    *file.mutable_blob() = *blob;
+    ++blobs_;
+  } else if (kind == Kind::kFile) {
     MLIRD_ASSIGN_OR_RETURN(
         *file.mutable_contents(),
         ReadFile(folder_ / path, kMaxMessageBytes - std::min(bytes_, kMaxMessageBytes)));

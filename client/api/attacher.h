@@ -8,11 +8,13 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "lib/job/blobs.h"
 #include "mlird/v1/result.pb.h"
 
 namespace mlird {
 
-// Adds the caller's files to a sealed job, each once, and no more than one message can hold.
+// Adds the caller's files to a sealed job, each once, the large ones as blobs and the rest as far
+// as one message can hold them.
 // Relative names are in `folder`. Not thread-safe. Runs in a client.
 class Attacher {
  public:
@@ -53,6 +55,7 @@ class Attacher {
   v1::Job& job_;
   const std::filesystem::path folder_;
   uint64_t bytes_;
+  size_t blobs_ = BlobsOf(job_).size();
   std::set<std::string> sent_;
   std::set<std::string> unsent_;
   // What IsNamed() goes by, spelled as in the job and as real paths.

@@ -23,6 +23,7 @@
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
+#include "lib/job/blobs.h"
 #include "lib/wire/frames.h"
 #include "mlird/v1/job.pb.h"
 #include "mlird/v1/server_service.grpc.pb.h"
@@ -91,13 +92,6 @@ absl::StatusOr<Connection::ChannelPointer> TcpChannel(const ClientOptions& optio
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   return grpc::CreateCustomChannel("dns:///" + options.server, credentials, arguments);
-}
-
-bool CarriesOpenJob(const google::protobuf::Message& request) {
-  const auto* field = request.GetDescriptor()->FindFieldByName("job");
-  return field != nullptr && field->message_type() == v1::Job::descriptor() &&
-         static_cast<const v1::Job&>(request.GetReflection()->GetMessage(request, field))
-             .has_open();
 }
 
 // An open job acts on the user's files, so it is sent again only where the server has said that it
@@ -197,9 +191,14 @@ absl::Status Connection::Explain(const grpc::Status& status) const {
 absl::Status Connection::Call(const google::protobuf::Message& request, Attempt attempt,
                               absl::Time deadline) {
   MLIRD_RETURN_IF_ERROR(options_.status());
-  if (!FallsBack(*options_) || !CarriesJob(request)) {
-    return CallServer(request, attempt, deadline);
+  const v1::Job* const job = JobOf(request);
+  if (job != nullptr && !BlobsOf(*job).empty()) {
+    // Threads may share a job, and none reads its chunks before it has been here.
+    static absl::Mutex describing(absl::kConstInit);
+    const absl::MutexLock lock(&describing);
+    MLIRD_RETURN_IF_ERROR(DescribeBlobs(*const_cast<v1::Job*>(job)));
   }
+  if (!FallsBack(*options_) || job == nullptr) return CallServer(request, attempt, deadline);
   Connection* local = nullptr;
   {
     const absl::MutexLock lock(&mutex_);
@@ -216,6 +215,13 @@ absl::Status Connection::Call(const google::protobuf::Message& request, Attempt 
   return local->CallServer(request, attempt, deadline);
 }
 
+void Connection::AddHeaders(const Route& route, grpc::ClientContext& context) const {
+  context.AddMetadata(kClientHeader, ClientName());
+  if (UsesUnixSocket(*options_)) return;
+  if (!options_->token.empty()) context.AddMetadata("authorization", "Bearer " + options_->token);
+  route.AddHeaders(context);
+}
+
 absl::Status Connection::CallServer(const google::protobuf::Message& request, Attempt attempt,
                                     absl::Time deadline) {
   const uint64_t size = request.ByteSizeLong();
@@ -229,18 +235,18 @@ absl::Status Connection::CallServer(const google::protobuf::Message& request, At
   const auto send = [&]() -> absl::Status {
     was_lost = false;
     MLIRD_ASSIGN_OR_RETURN(const ChannelPointer channel, Channel());
-    grpc::ClientContext context;
-    const Cancellation::Watch watch(context);
-    if (deadline != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline));
-    context.AddMetadata(kClientHeader, ClientName());
-    if (is_remote) {
-      if (!options_->token.empty())
-        context.AddMetadata("authorization", "Bearer " + options_->token);
-      if (size > kKiB) context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
-      route.AddHeaders(context);
+    const v1::Job* const job = JobOf(request);
+    route.BeginAttempt();
+    grpc::Status status = job == nullptr ? grpc::Status::OK : UploadBlobs(*job, channel, route);
+    if (status.ok()) {
+      grpc::ClientContext context;
+      const Cancellation::Watch watch(context);
+      if (deadline != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline));
+      AddHeaders(route, context);
+      if (is_remote && size > kKiB) context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
+      status = job != nullptr && job->has_open() ? SendAtMostOnce(channel, context, attempt)
+                                                 : attempt(channel, context);
     }
-    const grpc::Status status = CarriesOpenJob(request) ? SendAtMostOnce(channel, context, attempt)
-                                                        : attempt(channel, context);
     was_lost = is_remote && WasLostBehindProxy(request, status);
     if (was_lost) return absl::AbortedError(status.error_message());
     // gRPC's words for a call that the server has not begun.

@@ -14,6 +14,12 @@
 
 namespace mlird {
 
+class Route;
+
+namespace v1 {
+class Job;
+}  // namespace v1
+
 // A channel that is made on first use, and again after it is lost. Thread-safe.
 class Connection {
  public:
@@ -26,7 +32,8 @@ class Connection {
   // Calls `attempt`, which sends `request`, and again while it ends in UNAVAILABLE. So a streaming
   // call has to start afresh each time, or else return another code. A request with a field `job`
   // may go to the local server in the end; see ClientOptions::fall_back_to_local. An open job
-  // that may have started is never sent again: its call ends in Aborted.
+  // that may have started is never sent again: its call ends in Aborted. A job's blobs are sent
+  // first, for which it may be given their chunks.
   absl::Status Call(const google::protobuf::Message& request, Attempt attempt,
                     absl::Time deadline = absl::InfiniteFuture());
 
@@ -47,6 +54,12 @@ class Connection {
   // For a call that a server answers at once. One that does not counts as unavailable.
   absl::Status CallBriefly(const google::protobuf::Message& request, Attempt attempt);
 
+  // For a further call that an attempt makes on its channel.
+  void AddHeaders(const Route& route, grpc::ClientContext& context) const;
+
+  // See blobs.h.
+  absl::Status DescribeBlobs(v1::Job& job);
+
   absl::StatusOr<bool> IsToOwnServer();
   const absl::StatusOr<ClientOptions>& options() const { return options_; }
   void Close() ABSL_LOCKS_EXCLUDED(mutex_);
@@ -54,6 +67,7 @@ class Connection {
  private:
   absl::Status CallServer(const google::protobuf::Message& request, Attempt attempt,
                           absl::Time deadline);
+  grpc::Status UploadBlobs(const v1::Job& job, const ChannelPointer& channel, Route& route) const;
   absl::StatusOr<ChannelPointer> Channel() ABSL_LOCKS_EXCLUDED(mutex_);
   void Forget(const ChannelPointer& channel) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Explain(const grpc::Status& status) const;

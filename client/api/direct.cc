@@ -9,6 +9,7 @@
 #include "client/api/retry.h"
 #include "lib/base/socket.h"
 #include "lib/base/status_macros.h"
+#include "lib/job/blobs.h"
 #include "lib/wire/frames.h"
 #include "mlird/internal/direct.pb.h"
 
@@ -65,7 +66,8 @@ absl::StatusOr<std::optional<v1::JobResult>> RunDirectly(const ClientOptions& op
 
 absl::StatusOr<v1::JobResult> CompileOnce(Client& client, const v1::Job& job) {
   const absl::StatusOr<ClientOptions>& options = client.connection().options();
-  if (!options.ok() || !UsesUnixSocket(*options) || job.has_open()) return client.Compile(job);
+  if (!options.ok() || !UsesUnixSocket(*options) || job.has_open() || !BlobsOf(job).empty())
+    return client.Compile(job);
   const absl::StatusOr<UnixConnection> connection = ConnectToUnixServer(*options);
   if (!connection.ok() || !connection->is_own) return client.Compile(job);
 

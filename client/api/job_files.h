@@ -10,7 +10,8 @@
 namespace mlird {
 
 // MakePipelineJob() for a caller whose standard input is the descriptor `input`, and
-// MakeSealedCommandJob(). Both leave the folders that the job names unsent.
+// MakeSealedCommandJob(). Both leave the folders that the job names unsent, and make blobs of large
+// files.
 absl::StatusOr<v1::Job> ReadPipelineJob(const std::string& path, const std::string& pipeline,
                                         const std::vector<std::string>& flags,
                                         const std::string& folder, int input);

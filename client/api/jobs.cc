@@ -8,11 +8,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "client/api/attacher.h"
+#include "client/api/blobs.h"
 #include "client/api/caller_process.h"
 #include "client/api/job_files.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/status_macros.h"
+#include "lib/job/limits.h"
 #include "lib/job/missed.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
@@ -27,11 +29,19 @@ namespace fs = std::filesystem;
 constexpr int kRoundsFileByFile = 12;
 constexpr int kMaxRounds = 200;
 
+// A program that makes a job may keep it, or look into it, after its files have changed.
+absl::Status ReadBlobsThatFit(v1::Job& job) {
+  uint64_t bytes = job.ByteSizeLong();
+  for (const v1::Blob* blob : BlobsOf(job)) bytes += blob->size();
+  return bytes <= Limits().request_bytes ? ReadBlobs(job) : absl::OkStatus();
+}
+
 // A folder that is too large stays out, and the result says that the job missed it.
 absl::StatusOr<v1::Job> WithWholeFolders(absl::StatusOr<v1::Job> job, const std::string& folder) {
   if (!job.ok()) return job;
   Attacher(*job, folder).AttachUnsentFolders();
   job->clear_unsent_folders();
+  MLIRD_RETURN_IF_ERROR(ReadBlobsThatFit(*job));
   return job;
 }
 
@@ -69,9 +79,13 @@ absl::StatusOr<v1::Job> ReadPipelineJob(const std::string& path, const std::stri
     }
     job.add_flags(ValidUtf8(flag));
   }
-  MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(),
-                         path == "-" ? ReadAll(input, kMaxMessageBytes)
-                                     : ReadFile(fs::path(folder) / path, kMaxMessageBytes));
+  if (const auto blob = path == "-" ? std::nullopt : BlobAt(fs::path(folder) / path)) {
+    *job.mutable_input_blob() = *blob;
+  } else {
+    MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(),
+                           path == "-" ? ReadAll(input, kMaxMessageBytes)
+                                       : ReadFile(fs::path(folder) / path, kMaxMessageBytes));
+  }
   std::vector<std::string> arguments = flags;
   arguments.push_back("--pass-pipeline=" + pipeline);
   MLIRD_RETURN_IF_ERROR(Attacher(job, folder).AttachNamed(arguments));
@@ -99,7 +113,8 @@ absl::StatusOr<v1::Job> MakeOpenCommandJob(const std::vector<std::string>& comma
 }
 
 absl::Status AttachFile(const std::string& path, v1::Job& job, const std::string& folder) {
-  return Attacher(job, folder).Attach(path);
+  MLIRD_RETURN_IF_ERROR(Attacher(job, folder).Attach(path));
+  return ReadBlobsThatFit(job);
 }
 
 absl::Status SendVariables(std::vector<std::string> names, v1::Job& job,

@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "lib/job/blobs.h"
 
 namespace mlird {
 namespace {
@@ -50,8 +51,16 @@ int FarmSize(const grpc::ClientContext& context) {
 
 std::string FarmServerName(int number) { return absl::StrCat("mlird", number); }
 
-bool CarriesJob(const google::protobuf::Message& request) {
-  return request.GetDescriptor()->FindFieldByName("job") != nullptr;
+std::string FarmServerOf(const grpc::ClientContext& context) {
+  const auto& headers = context.GetServerInitialMetadata();
+  const auto found = headers.find("mlird-server");
+  return found == headers.end() ? "" : std::string(found->second.data(), found->second.size());
+}
+
+const v1::Job* JobOf(const google::protobuf::Message& request) {
+  const auto* field = request.GetDescriptor()->FindFieldByName("job");
+  if (field == nullptr || field->message_type() != v1::Job::descriptor()) return nullptr;
+  return static_cast<const v1::Job*>(&request.GetReflection()->GetMessage(request, field));
 }
 
 bool WasLostBehindProxy(const google::protobuf::Message& request, const grpc::Status& status) {
@@ -65,16 +74,37 @@ bool WasLostBehindProxy(const google::protobuf::Message& request, const grpc::St
 Route::Route(const google::protobuf::Message* request, std::string server)
     : server_(std::move(server)) {
   if (request == nullptr) return;
+  const v1::Job* const job = JobOf(*request);
+  // Of all digests, the least is likely to outlast an edit.
+  const std::string* input = nullptr;
+  for (const v1::Blob* blob : job == nullptr ? std::vector<const v1::Blob*>() : BlobsOf(*job)) {
+    for (const v1::Chunk& chunk : blob->chunks()) {
+      if (input == nullptr || chunk.sha256() < *input) input = &chunk.sha256();
+    }
+  }
+  if (input == nullptr && job != nullptr && job->command().empty()) input = &job->input();
   Checksum checksum;
-  google::protobuf::io::CopyingOutputStreamAdaptor stream(&checksum);
-  std::ignore = request->SerializeToZeroCopyStream(&stream);
-  std::ignore = stream.Flush();
+  if (input != nullptr) {
+    checksum.Write(input->data(), static_cast<int>(input->size()));
+  } else {
+    google::protobuf::io::CopyingOutputStreamAdaptor stream(&checksum);
+    std::ignore = request->SerializeToZeroCopyStream(&stream);
+  }
   digest_ = absl::StrCat(absl::Hex(checksum.value(), absl::kZeroPad8));
 }
 
-void Route::AddHeaders(grpc::ClientContext& context) {
-  context.AddMetadata("mlird-digest", absl::StrCat(attempts_++, "-", digest_));
-  if (!server_.empty()) context.AddMetadata("mlird-server", server_);
+void Route::BeginAttempt() {
+  ++attempt_;
+  chosen_ = server_;
+}
+
+void Route::StayWith(std::string server) {
+  if (!server.empty()) chosen_ = std::move(server);
+}
+
+void Route::AddHeaders(grpc::ClientContext& context) const {
+  context.AddMetadata("mlird-digest", absl::StrCat(attempt_, "-", digest_));
+  if (!chosen_.empty()) context.AddMetadata("mlird-server", chosen_);
 }
 
 }  // namespace mlird

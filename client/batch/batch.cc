@@ -14,6 +14,7 @@
 #include "client/render/audit.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
+#include "lib/job/notes.h"
 #include "mlird/audit.h"
 
 namespace mlird {
@@ -40,10 +41,7 @@ absl::Status KeepFiles(const BatchEntry& entry, const v1::Job& job, v1::JobResul
 
 void AddFindings(const v1::AuditResponse& audit, v1::JobResult& result) {
   const auto say = [&](v1::Severity severity, const std::string& message) {
-    v1::Diagnostic& said = *result.add_diagnostics();
-    said.set_severity(severity);
-    said.set_message(message);
-    said.set_error_output_offset(result.error_output().size());
+    AddDiagnostic(severity, message, result);
   };
   for (const v1::Finding& finding : audit.findings()) {
     say(v1::SEVERITY_ERROR, DescribeFinding(finding));

@@ -84,6 +84,7 @@ class BlameCommand : public Command {
     }
     v1::BlameRequest request;
     MLIRD_ASSIGN_OR_RETURN(*request.mutable_job(), job_flags_.MakeJob(invocation));
+    request.mutable_job()->set_no_output(true);
     request.mutable_options()->set_op_name(ValidUtf8(op_name_));
     MLIRD_ASSIGN_OR_RETURN(v1::BlameResponse response, Blame(invocation.client, request));
     MLIRD_RETURN_IF_ERROR(KeepReturnedFiles(request.job(), response.result(), invocation));

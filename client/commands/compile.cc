@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "client/api/blobs.h"
 #include "client/api/direct.h"
 #include "client/api/job_files.h"
 #include "client/commands/depfile.h"
@@ -7,9 +8,12 @@
 #include "client/flags/job_flags.h"
 #include "client/render/exit_codes.h"
 #include "client/render/result.h"
+#include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
+#include "lib/job/blobs.h"
 #include "lib/report/crash_text.h"
+#include "lib/wire/fields.h"
 
 namespace mlird {
 namespace {
@@ -24,6 +28,9 @@ class CompileCommand : public Command {
     depfile_.AddTo(flags);
     flags.Text("--reproducer", "FILE", &reproducer_,
                "If the job crashes, hangs or fails, write a file here that does so without mlird");
+    flags.Text("--reuse-before", "PASS", &reuse_before_,
+               "Start from the IR before this pass, even if an earlier build of the toolchain made "
+               "it; PASS#2 is the second of that name");
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
@@ -39,7 +46,15 @@ class CompileCommand : public Command {
     MLIRD_ASSIGN_OR_RETURN(v1::Job job, job_flags_.ReadJob(invocation, depfile_.wanted()));
     MLIRD_RETURN_IF_ERROR(emit_flags_.ApplyTo(job));
     job.set_reproduce_failure(!reproducer_.empty());
-    const auto send = [&](const v1::Job& sent) {
+    job.set_reuse_before(ValidUtf8(reuse_before_));
+    Descriptor spool;
+    const auto send = [&](const v1::Job& sent) -> absl::StatusOr<v1::JobResult> {
+      // JSON and a terminal get their output by way of memory.
+      if (!BlobsOf(sent).empty() && (output_ != "-" || (!invocation.json && !to_terminal))) {
+        MLIRD_ASSIGN_OR_RETURN(
+            spool, CreateSpoolBeside(output_ == "-" ? "" : invocation.folder / output_));
+        return CompileToSpool(invocation.client, sent, spool);
+      }
       return invocation.shares_client ? invocation.client.Compile(sent)
                                       : CompileOnce(invocation.client, sent);
     };
@@ -55,8 +70,14 @@ class CompileCommand : public Command {
       MLIRD_RETURN_IF_ERROR(depfile_.Write(job, output_, job_flags_.PipelineFile(), invocation));
     }
     if (output_ != "-" && result.outcome() == v1::OUTCOME_OK) {
-      MLIRD_RETURN_IF_ERROR(invocation.Save(output_, result.output()));
+      MLIRD_RETURN_IF_ERROR(result.has_output_blob() ? AsWriteError(WriteFileAtomically(
+                                                           invocation.folder / output_, spool))
+                                                     : invocation.Save(output_, result.output()));
     }
+    if (output_ == "-" && result.has_output_blob()) {
+      MLIRD_RETURN_IF_ERROR(AsWriteError(CopyFile(spool.get(), invocation.console.output)));
+    }
+    result.clear_output_blob();
     // What a job printed before it died is no result.
     if (output_ != "-" || result.outcome() > v1::OUTCOME_FAILED) result.clear_output();
     MLIRD_RETURN_IF_ERROR(invocation.json ? invocation.console.PrintJson(result)
@@ -81,6 +102,7 @@ class CompileCommand : public Command {
   JobFlags job_flags_;
   std::string output_ = "-";
   std::string reproducer_;
+  std::string reuse_before_;
   EmitFlags emit_flags_;
   Depfile depfile_;
 };
@@ -92,6 +114,7 @@ const CommandRegistration kRegistration({
   mlird compile model.mlir -p @lower.pipeline --emit=obj -O2 -o model.o
   mlird compile model.mlir --lower --emit=obj -o model.o
   mlird compile model.mlir -p @lower.pipeline --reproducer bug.mlir
+  mlird compile model.mlir -p @lower.pipeline --toolchain mine --reuse-before my-pass
   mlird compile --timeout 2s -- mlir-opt model.mlir --canonicalize --cse
   mlird compile -- mlir-translate --mlir-to-llvmir lowered.mlir)",
     .takes_job = true,

@@ -59,6 +59,16 @@ std::string DescribeCache(const v1::CacheStatus& cache) {
       FormatSize(cache.max_size_bytes()));
   if (!cache.not_cached().empty())
     absl::StrAppend(&text, "uncached  ", ListCounts(cache.not_cached()), "\n");
+  if (cache.resumed_jobs() > 0) {
+    absl::StrAppend(&text, "resumed   ", Counted(cache.resumed_jobs(), "job", "jobs"), ", sparing ",
+                    Counted(cache.resumed_passes(), "pass", "passes"), "\n");
+  }
+  if (!cache.not_resumed().empty())
+    absl::StrAppend(&text, "ran whole ", ListCounts(cache.not_resumed()), "\n");
+  if (cache.stored_blob_bytes() > 0) {
+    absl::StrAppend(&text, "weights   ", FormatSize(cache.stored_blob_bytes()), " stored, ",
+                    FormatSize(cache.received_blob_bytes()), " received\n");
+  }
   if (cache.damaged_entries() > 0)
     absl::StrAppend(&text, "damaged   ", cache.damaged_entries(), " results, taken for misses\n");
   if (cache.has_redis()) {

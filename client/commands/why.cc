@@ -45,6 +45,7 @@ class WhyCommand : public Command {
     MLIRD_ASSIGN_OR_RETURN(*request.mutable_job(),
                            job_flags_.MakeJob(invocation, /*always_sealed=*/true));
     request.mutable_job()->set_emit(ParseEmit(emit_).value_or(v1::EMIT_UNSPECIFIED));
+    request.mutable_job()->set_no_output(true);
     request.set_op_name(ValidUtf8(op_name_));
     request.set_max_ops(max_ops_);
     request.set_skip_other_passes(skip_other_passes_);

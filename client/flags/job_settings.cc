@@ -1,6 +1,7 @@
 #include "client/flags/job_settings.h"
 
 #include "absl/strings/match.h"
+#include "client/api/attacher.h"
 #include "client/api/caller_process.h"
 #include "client/api/job_files.h"
 #include "client/render/exit_codes.h"
@@ -28,7 +29,7 @@ void JobSettings::AddWithoutToolchainTo(Flags& flags) {
 
 absl::Status JobSettings::ApplyTo(v1::Job& job, const std::string& folder) const {
   for (const std::string& path : sent_) {
-    if (!job.has_open()) MLIRD_RETURN_IF_ERROR(AsUsageError(AttachFile(path, job, folder)));
+    if (!job.has_open()) MLIRD_RETURN_IF_ERROR(AsUsageError(Attacher(job, folder).Attach(path)));
   }
   MLIRD_RETURN_IF_ERROR(AsUsageError(SendVariables(variables_, job, folder)));
   if (timeout_ != absl::ZeroDuration()) *job.mutable_timeout() = ToProto(timeout_);

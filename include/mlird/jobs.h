@@ -1,5 +1,6 @@
 // Jobs and the caller's files. Relative names are in `folder`, or else in the process's working
-// folder. An error names the file.
+// folder. An error names the file. Where a job's files are over 1 GiB, the large ones stay where
+// they are as blobs, and the client sends them from there.
 
 #ifndef MLIRD_JOBS_H_
 #define MLIRD_JOBS_H_

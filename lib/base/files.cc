@@ -29,15 +29,24 @@ absl::Status FileError(absl::string_view verb, const std::string& path, const ab
   return {cause.code(), absl::StrCat("cannot ", verb, " '", path, "': ", cause.message())};
 }
 
-absl::Status WriteTo(const Descriptor& file, const std::string& path, absl::string_view contents) {
+// What is to be written: bytes, or else all of a file.
+struct Contents {
+  uint64_t size() const { return spool < 0 ? bytes.size() : FileSize(spool); }
+
+  absl::string_view bytes;
+  int spool = -1;
+};
+
+absl::Status WriteTo(const Descriptor& file, const std::string& path, Contents contents) {
   if (!file.valid()) return FileError("write", path);
-  const absl::Status status = WriteAll(file.get(), contents);
+  const absl::Status status = contents.spool < 0 ? WriteAll(file.get(), contents.bytes)
+                                                 : CopyFile(contents.spool, file.get());
   return status.ok() ? status : FileError("write", path, status);
 }
 
 // For a file that can be written and not replaced. Room is set aside first, where the file system
 // can do that, so that a full disk leaves the file as it was.
-absl::Status WriteInPlace(const std::string& path, absl::string_view contents) {
+absl::Status WriteInPlace(const std::string& path, Contents contents) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   const auto size = static_cast<off_t>(contents.size());
   if (file.valid() && size > 0 && fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 &&
@@ -68,17 +77,7 @@ fs::path FollowLinks(fs::path path) {
   return path;
 }
 
-}  // namespace
-
-absl::StatusOr<std::string> ReadFile(const std::string& path, uint64_t max_bytes) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.valid()) return FileError("read", path);
-  absl::StatusOr<std::string> contents = ReadAll(file.get(), max_bytes);
-  if (!contents.ok()) return FileError("read", path, contents.status());
-  return contents;
-}
-
-absl::Status WriteFileAtomically(const std::string& path, absl::string_view contents) {
+absl::Status Replace(const std::string& path, Contents contents) {
   const fs::path target = FollowLinks(path);
   struct stat old = {};
   const bool exists = lstat(target.c_str(), &old) == 0;
@@ -96,10 +95,15 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view cont
 
   const fs::path temporary =
       target.parent_path() / absl::StrCat(".mlird-", gettid(), "-", absl::GetCurrentTimeNanos());
-  Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  const bool is_linked =
+      contents.spool >= 0 && linkat(AT_FDCWD, PathOfDescriptor(contents.spool).c_str(), AT_FDCWD,
+                                    temporary.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  Descriptor file(is_linked
+                      ? dup(contents.spool)
+                      : open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (exists && !file.valid() && ForbidsReplacing(errno)) return WriteInPlace(path, contents);
   absl::Cleanup remove = [&] { unlink(temporary.c_str()); };
-  MLIRD_RETURN_IF_ERROR(WriteTo(file, path, contents));
+  if (!is_linked) MLIRD_RETURN_IF_ERROR(WriteTo(file, path, contents));
   if (exists) fchmod(file.get(), old.st_mode & 0777);
   if (close(file.Release()) != 0 || rename(temporary.c_str(), target.c_str()) != 0) {
     return exists && ForbidsReplacing(errno) ? WriteInPlace(path, contents)
@@ -108,6 +112,64 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view cont
   std::move(remove).Cancel();
   return absl::OkStatus();
 }
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadFile(const std::string& path, uint64_t max_bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.valid()) return FileError("read", path);
+  absl::StatusOr<std::string> contents = ReadAll(file.get(), max_bytes);
+  if (!contents.ok()) return FileError("read", path, contents.status());
+  return contents;
+}
+
+absl::Status WriteFileAtomically(const std::string& path, absl::string_view contents) {
+  return Replace(path, {.bytes = contents});
+}
+
+absl::Status WriteFileAtomically(const std::string& path, const Descriptor& spool) {
+  return Replace(path, {.spool = spool.get()});
+}
+
+absl::StatusOr<Descriptor> CreateSpoolBeside(const std::string& path) {
+  if (!path.empty()) {
+    const fs::path folder = FollowLinks(path).parent_path() / ".";
+    Descriptor file(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
+    if (file.valid()) return file;
+  }
+  std::error_code ignored;
+  std::string name = fs::temp_directory_path(ignored) / "mlird-XXXXXX";
+  Descriptor file(mkostemp(name.data(), O_CLOEXEC));
+  if (!file.valid()) return FileError("create", name);
+  unlink(name.c_str());
+  return file;
+}
+
+absl::Status ReadPart(int fd, uint64_t offset, size_t size, std::string& part) {
+  part.resize(size);
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(pread(fd, &part[done], size - done, static_cast<off_t>(offset + done)));
+    if (count < 0) return absl::ErrnoToStatus(errno, "cannot read");
+    if (count == 0) break;
+    done += count;
+  }
+  part.resize(done);
+  return absl::OkStatus();
+}
+
+absl::Status CopyFile(int from, int to) {
+  constexpr size_t kPartBytes = 1 << 20;
+  std::string part;
+  for (uint64_t offset = 0;; offset += part.size()) {
+    MLIRD_RETURN_IF_ERROR(ReadPart(from, offset, kPartBytes, part));
+    if (part.empty()) return absl::OkStatus();
+    MLIRD_RETURN_IF_ERROR(WriteAll(to, part));
+  }
+}
+
+std::string PathOfDescriptor(int fd) { return absl::StrCat("/proc/", getpid(), "/fd/", fd); }
 
 absl::Status CreatePrivateFolder(const std::string& path) {
   std::error_code ignored;  // The mkdir below fails too, and says why.

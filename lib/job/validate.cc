@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/back_end.h"
+#include "lib/job/blobs.h"
 #include "lib/job/command.h"
 #include "lib/wire/fields.h"
 
@@ -31,6 +32,9 @@ absl::Status ValidateForm(const v1::Job& job) {
   if (job.command().empty()) {
     if (job.has_open()) return absl::InvalidArgumentError("a pipeline job is always sealed");
     return absl::OkStatus();
+  }
+  if (!job.reuse_before().empty()) {
+    return absl::InvalidArgumentError("only a job with a pipeline can reuse the IR before a pass");
   }
   if (!job.pipeline().empty() || !job.flags().empty()) {
     return absl::InvalidArgumentError("a job has a pipeline or a command, not both");
@@ -79,6 +83,24 @@ absl::Status ValidateName(const std::string& name) {
   return absl::InvalidArgumentError(absl::StrCat(Quoted(name), " cannot be the name of a file"));
 }
 
+absl::Status ValidateBlobs(const v1::Job& job, const Limits& limits) {
+  const auto has_both = [](const v1::File& file) {
+    return file.has_blob() && (file.is_folder() || !file.contents().empty());
+  };
+  if ((job.has_input_blob() && !job.input().empty()) ||
+      std::ranges::any_of(job.files(), has_both)) {
+    return absl::InvalidArgumentError("a file has contents or a blob, not both");
+  }
+  const std::vector<const v1::Blob*> blobs = BlobsOf(job);
+  if (blobs.size() > kMaxBlobs) {
+    return PastLimit("the number of large files is", absl::StrCat(blobs.size()),
+                     absl::StrCat(kMaxBlobs));
+  }
+  uint64_t bytes = 0;
+  for (const v1::Blob* blob : blobs) bytes += std::min(blob->size(), UINT64_MAX / kMaxBlobs);
+  return CheckBlobBytes(bytes, limits);
+}
+
 absl::Status ValidateSize(const v1::Job& job, const std::vector<std::string>& arguments,
                           const Limits& limits) {
   if (job.ByteSizeLong() > limits.request_bytes) {
@@ -113,8 +135,26 @@ absl::Status ValidateSize(const v1::Job& job, const std::vector<std::string>& ar
 
 }  // namespace
 
+Limits LimitsOf(const v1::Job& job, Limits limits) {
+  if (const absl::Duration timeout = FromProto(job.timeout()); timeout > absl::ZeroDuration()) {
+    limits.timeout = std::min(limits.timeout, timeout);
+  }
+  if (job.memory_limit_bytes() != 0) {
+    limits.memory_bytes = std::min(limits.memory_bytes, job.memory_limit_bytes());
+  }
+  return limits;
+}
+
+absl::Status CheckBlobBytes(uint64_t bytes, const Limits& limits) {
+  if (bytes <= limits.blob_bytes) return absl::OkStatus();
+  return PastLimit("the job's large files are", FormatSizePast(bytes, limits.blob_bytes),
+                   FormatSize(limits.blob_bytes),
+                   limits.blob_bytes == limits.request_bytes ? "--max-request" : "--max-files");
+}
+
 absl::Status ValidateJob(const v1::Job& job, const Limits& limits) {
   MLIRD_RETURN_IF_ERROR(ValidateForm(job));
+  MLIRD_RETURN_IF_ERROR(ValidateBlobs(job, limits));
   const std::vector<std::string> arguments = StockArguments(job);
   MLIRD_RETURN_IF_ERROR(ValidateSize(job, arguments, limits));
   MLIRD_RETURN_IF_ERROR(ValidateEmit(job));

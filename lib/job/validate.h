@@ -11,6 +11,12 @@ namespace mlird {
 // look into the input or the pipeline: only a child does.
 absl::Status ValidateJob(const v1::Job& job, const Limits& limits);
 
+// The job's own limits where it has them, and otherwise the server's.
+Limits LimitsOf(const v1::Job& job, Limits limits);
+
+// Whether a job may have blobs of this size.
+absl::Status CheckBlobBytes(uint64_t bytes, const Limits& limits);
+
 }  // namespace mlird
 
 #endif  // MLIRD_LIB_JOB_VALIDATE_H_

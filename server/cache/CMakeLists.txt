@@ -1,1 +1,2 @@
-mlird_library(cache DEPENDS mlird::job deps::crypto deps::hiredis deps::xxhash deps::zstd)
+mlird_library(cache DEPENDS mlird::chunks mlird::job
+  deps::hiredis deps::xxhash deps::zstd)

@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "lib/base/text.h"
+#include "lib/job/blobs.h"
 #include "lib/job/command.h"
 #include "lib/job/named_paths.h"
 #include "lib/wire/fields.h"
@@ -60,7 +61,8 @@ Checkout::Checkout(const v1::Job& job) {
   }
   if (empty()) return;
 
-  bool is_used_otherwise = IsIn(job.input());
+  // Nobody reads a blob to find out.
+  bool is_used_otherwise = IsIn(job.input()) || !BlobsOf(job).empty();
   for (const NamedPath& named : names) {
     if (!IsIn(named.path)) continue;
     is_in_names_ = true;

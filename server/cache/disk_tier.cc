@@ -87,6 +87,12 @@ std::optional<std::string> DiskTier::Read(const std::string& key) const {
   return ReadFromStart(file.get(), max_bytes_).value_or("");
 }
 
+bool DiskTier::Has(const std::string& key) const {
+  const Descriptor file(open(PathOf(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  if (file.valid()) MarkUsed(file.get());
+  return file.valid();
+}
+
 absl::Status DiskTier::Write(const std::string& key, absl::string_view head,
                              absl::string_view tail) {
   const uint64_t bytes = OnDisk(head.size() + tail.size());

@@ -27,6 +27,9 @@ class DiskTier {
   // The bytes are unchecked: nothing is synced, so a power cut can leave any.
   std::optional<std::string> Read(const std::string& key) const;
 
+  // Whether there is such an entry. That counts as a use of it.
+  bool Has(const std::string& key) const;
+
   // Stores `head` followed by `tail`. OutOfRange if that is more than half of the limit.
   absl::Status Write(const std::string& key, absl::string_view head, absl::string_view tail)
       ABSL_LOCKS_EXCLUDED(mutex_);

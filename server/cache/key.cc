@@ -12,9 +12,15 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using Fields = std::vector<const FieldDescriptor*>;
 
+// Where a blob was says nothing of its contents.
 Fields SetFields(const Message& message) {
   Fields fields;
   message.GetReflection()->ListFields(message, &fields);
+  std::erase_if(fields, [](const FieldDescriptor* field) {
+    return field->containing_type() == v1::Blob::descriptor() &&
+           (field->number() == v1::Blob::kPathFieldNumber ||
+            field->number() == v1::Blob::kInodeFieldNumber);
+  });
   return fields;
 }
 
@@ -52,20 +58,42 @@ void AddFields(Sha256& hash, const Message& message, const Fields& fields,
   }
 }
 
-}  // namespace
-
-std::string CacheKey(absl::string_view compiler, const v1::Job& job, const Checkout& checkout) {
+std::string KeyWithout(std::initializer_list<int> left_out, absl::string_view compiler,
+                       const v1::Job& job, const Checkout& checkout) {
   Fields fields = SetFields(job);
   std::erase_if(fields, [&](const FieldDescriptor* field) {
     const int number = field->number();
     return number == v1::Job::kTimeoutFieldNumber ||
            number == v1::Job::kMemoryLimitBytesFieldNumber ||
-           number == v1::Job::kNoCacheFieldNumber ||
+           number == v1::Job::kNoCacheFieldNumber || number == v1::Job::kOutputBlobFieldNumber ||
+           std::ranges::count(left_out, number) > 0 ||
            (number == v1::Job::kToolchainFieldNumber && job.toolchain() == "default");
   });
   Sha256 hash;
   hash.Add(compiler);
   AddFields(hash, job, fields, checkout);
+  return hash.Finish();
+}
+
+}  // namespace
+
+std::string CacheKey(absl::string_view compiler, const v1::Job& job, const Checkout& checkout) {
+  return KeyWithout({}, compiler, job, checkout);
+}
+
+std::string KeyBeforePasses(absl::string_view compiler, const v1::Job& job) {
+  using Job = v1::Job;
+  return KeyWithout(
+      {Job::kPipelineFieldNumber, Job::kEmitFieldNumber, Job::kTargetFieldNumber,
+       Job::kOptimizationLevelFieldNumber, Job::kCpuFieldNumber, Job::kFeaturesFieldNumber,
+       Job::kReproduceFailureFieldNumber, Job::kNoOutputFieldNumber, Job::kReuseBeforeFieldNumber},
+      compiler, job, {});
+}
+
+std::string KeyAfter(const std::string& key, absl::string_view pass) {
+  Sha256 hash;
+  hash.Add(key);
+  hash.Add(pass);
   return hash.Finish();
 }
 

@@ -28,7 +28,8 @@ std::optional<v1::JobResult> ResultCache::Find(const std::string& key, const v1:
   const std::string tail = EntryTail(key, entry->result, entry->memory_limit_bytes);
   disk_.Write(key, entry->result.output(), tail).IgnoreError();  // Redis still has it.
   const absl::MutexLock lock(&mutex_);
-  counts_.mutable_redis()->set_hits(counts_.redis().hits() + 1);
+  const bool is_result = entry->memory_limit_bytes != 0;
+  if (is_result) counts_.mutable_redis()->set_hits(counts_.redis().hits() + 1);
   return std::move(entry->result);
 }
 
@@ -59,6 +60,31 @@ void ResultCache::Insert(const std::string& key, v1::JobResult& result,
       !is_large) {
     Log(absl::StrCat("a result could not be cached: ", status.message()));
   }
+}
+
+std::optional<std::string> ResultCache::FindBytes(const std::string& key) {
+  std::optional<v1::JobResult> found = Find(key, {}, Reach::kDiskAndRedis);
+  if (!found) return std::nullopt;
+  return std::move(*found->mutable_output());
+}
+
+void ResultCache::InsertBytes(const std::string& key, std::string bytes) {
+  v1::JobResult holder;
+  holder.set_output(std::move(bytes));
+  const std::string tail = EntryTail(key, holder, 0);
+  if (redis_) redis_->Write(key, holder.output(), tail);
+  disk_.Write(key, holder.output(), tail).IgnoreError();  // The job's result will tell of that.
+}
+
+void ResultCache::CountResumed(uint32_t passes) {
+  const absl::MutexLock lock(&mutex_);
+  counts_.set_resumed_jobs(counts_.resumed_jobs() + 1);
+  counts_.set_resumed_passes(counts_.resumed_passes() + passes);
+}
+
+void ResultCache::CountNotResumed(const std::string& reason) {
+  const absl::MutexLock lock(&mutex_);
+  ++(*counts_.mutable_not_resumed())[reason];
 }
 
 void ResultCache::CountHit(absl::Duration saved) {

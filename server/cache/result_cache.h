@@ -38,11 +38,18 @@ class ResultCache {
   void Insert(const std::string& key, v1::JobResult& result, uint64_t memory_limit_bytes)
       ABSL_LOCKS_EXCLUDED(mutex_);
 
+  // The same for bytes that are no result, such as a checkpoint.
+  std::optional<std::string> FindBytes(const std::string& key) ABSL_LOCKS_EXCLUDED(mutex_);
+  void InsertBytes(const std::string& key, std::string bytes) ABSL_LOCKS_EXCLUDED(mutex_);
+  uint64_t max_bytes() const { return disk_.max_bytes(); }
+
   // A job may look more than once, so the caller says how each ended.
   void CountHit(absl::Duration saved) ABSL_LOCKS_EXCLUDED(mutex_);
   void CountMiss() ABSL_LOCKS_EXCLUDED(mutex_);
   // See CacheStatus.not_cached.
   void CountNotCached(const std::string& reason) ABSL_LOCKS_EXCLUDED(mutex_);
+  void CountResumed(uint32_t passes) ABSL_LOCKS_EXCLUDED(mutex_);
+  void CountNotResumed(const std::string& reason) ABSL_LOCKS_EXCLUDED(mutex_);
 
   v1::CacheStatus status() const ABSL_LOCKS_EXCLUDED(mutex_);
 

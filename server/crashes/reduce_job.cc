@@ -4,6 +4,7 @@
 #include "lib/wire/fields.h"
 #include "server/crashes/crash_keeper.h"
 #include "server/crashes/reduce/reducer.h"
+#include "server/crashes/report/weights.h"
 
 namespace mlird {
 namespace {
@@ -38,6 +39,7 @@ absl::Status ReduceJob(Engine& engine, CrashStore& store, const Call& call,
   }
   v1::Job job = request.job();
   job.set_no_cache(true);
+  job.clear_output_blob();
   if (FromProto(job.timeout()) == absl::ZeroDuration()) {
     // A short budget is for the search, and must not make a hang of a job that takes its time.
     *job.mutable_timeout() = ToProto(
@@ -65,6 +67,11 @@ absl::Status ReduceJob(Engine& engine, CrashStore& store, const Call& call,
     };
 
     MLIRD_ASSIGN_OR_RETURN(Case failing, MakeCase(runner, job, run));
+    if (std::optional<Case> light = WithoutWeights(runner, failing)) {
+      MLIRD_ASSIGN_OR_RETURN(const bool fails, Judge(runner, *goal, run.exit.limits).Try(*light));
+      if (fails) failing = *std::move(light);
+    }
+    MLIRD_RETURN_IF_ERROR(ReadBlobs(runner, failing));
     ReductionOrder order = {.failing = std::move(failing),
                             .goal = *goal,
                             .is_unsteady = is_crash && !crash.reproducer().verified(),

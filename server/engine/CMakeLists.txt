@@ -1,1 +1,1 @@
-mlird_library(engine DEPENDS mlird::cache mlird::scheduler)
+mlird_library(engine DEPENDS mlird::scheduler)

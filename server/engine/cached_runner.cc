@@ -6,6 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/command.h"
+#include "lib/job/notes.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 #include "server/cache/code_identity.h"
@@ -18,16 +19,16 @@ namespace {
 const char* ReasonToBypass(const v1::Job& job) {
   if (job.has_open()) return "open";
   if (ToolOfJob(job) == Tool::kRunner) return "program";
-  if (job.no_cache()) return "no_cache";
+  if (job.no_cache() && job.reuse_before().empty()) return "no_cache";
   if (PrintsMeasurements(job)) return "measurements";
   if (!NamedPlugins(CommandLineOf(job)).empty()) return "plugins";
   return nullptr;
 }
 
-// A crash report belongs to its caller, and a limit says little about the next run.
+// A crash report and a blob belong to their caller, and a limit says little about the next run.
 bool MayShare(const v1::JobResult& result) {
-  return result.outcome() == v1::OUTCOME_OK ||
-         (result.outcome() == v1::OUTCOME_FAILED && !result.has_crash());
+  return result.outcome() <= v1::OUTCOME_FAILED && !result.needs_input() && !result.has_crash() &&
+         !result.has_output_blob();
 }
 
 absl::Status Await(const SharedRun& shared, const JobQueue::Ticket& ticket) {
@@ -40,6 +41,8 @@ absl::Status Await(const SharedRun& shared, const JobQueue::Ticket& ticket) {
 }  // namespace
 
 struct CachedRunner::Lookup : Request {
+  RunChild run_child;
+  std::string blobs;
   Checkout checkout;
   // For a result that holds in any checkout, and for one that holds only in this one.
   std::string shared_key;
@@ -58,13 +61,35 @@ absl::StatusOr<JobRun> CachedRunner::Run(const Request& request, const char* byp
   if (compiler.empty()) {
     cache_.CountNotCached(bypass == nullptr ? "unknown_compiler" : bypass);
     MLIRD_RETURN_IF_ERROR(request.ticket.AwaitTurn());
-    return request.run();
+    absl::StatusOr<JobRun> run = request.run(&JobRunner::Run);
+    if (run.ok() && !job.reuse_before().empty()) {
+      AddDiagnostic(v1::SEVERITY_WARNING,
+                    "all passes ran, since IR is kept only for a job that could be cached",
+                    run->result);
+    }
+    return run;
+  }
+
+  MLIRD_ASSIGN_OR_RETURN(const std::string blobs, request.identify_blobs());
+  const RunChild resume = [&](JobRunner& runner, const v1::Job& given, const RunOptions& options) {
+    // The job may have waited for its turn while its compiler was rebuilt, or its input rewritten.
+    const Supervisor::Process worker = runner.compiler().Pin(given, false).value_or(nullptr);
+    const bool is_current = worker != nullptr && worker->code() == request.code &&
+                            request.identify_blobs().value_or("?") == blobs;
+    return is_current ? resumer_.Run(runner, given, options, compiler, blobs)
+                      : runner.Run(given, options);
+  };
+  if (!job.reuse_before().empty()) {
+    cache_.CountNotCached("no_cache");
+    MLIRD_RETURN_IF_ERROR(request.ticket.AwaitTurn());
+    return request.run(resume);
   }
 
   // The toolchain's paths are in the result's stock command.
   const Checkout checkout(job);
-  const Lookup lookup = {request, checkout,
-                         CacheKey(compiler + request.toolchain.SerializeAsString(), job, checkout)};
+  const Lookup lookup = {
+      request, resume, blobs, checkout,
+      CacheKey(compiler + blobs + request.toolchain.SerializeAsString(), job, checkout)};
   std::optional<v1::JobResult> found = Find(lookup, ResultCache::Reach::kDiskAndRedis);
   return found ? Answer(request.ticket, *std::move(found)) : RunOnce(lookup);
 }
@@ -99,7 +124,7 @@ absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
   std::optional<v1::JobResult> found = Find(lookup, ResultCache::Reach::kDisk);
   if (found) return Answer(lookup.ticket, *std::move(found));
 
-  MLIRD_ASSIGN_OR_RETURN(JobRun run, lookup.run());
+  MLIRD_ASSIGN_OR_RETURN(JobRun run, lookup.run(lookup.run_child));
   lookup.ticket.GiveUpSlot();  // The next job need not wait for the disk.
   const bool is_outdated = run.code != lookup.code || lookup.code->IsOutdated();
   if (run.result.needs_input()) {
@@ -110,6 +135,10 @@ absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
   cache_.CountMiss();
   if (run.result.outcome() != v1::OUTCOME_OK) {
     cache_.CountNotCached("unsuccessful");
+  } else if (run.result.has_output_blob()) {
+    cache_.CountNotCached("too_large");
+  } else if (lookup.identify_blobs().value_or("?") != lookup.blobs) {
+    cache_.CountNotCached("unsuccessful");  // A large file has changed under the job.
   } else if (is_outdated) {
     cache_.CountNotCached("unknown_compiler");  // Another build has taken over.
   } else {
@@ -141,8 +170,12 @@ void CachedRunner::Store(const Lookup& lookup, JobRun& run) {
                          !checkout.IsIn(lookup.toolchain.SerializeAsString());
   const std::string command = run.result.stock_command();
   if (is_shared) run.result.set_stock_command(checkout.HideCommand(run.arguments, command));
+  // A job with a time limit gets the result only if all its passes would have kept within that.
+  const google::protobuf::Duration run_time = run.result.run_time();
+  *run.result.mutable_run_time() = ToProto(FromProto(run_time) + run.spared_time);
   cache_.Insert(is_shared ? lookup.shared_key : lookup.key, run.result,
                 run.exit.limits.memory_bytes);
+  *run.result.mutable_run_time() = run_time;
   run.result.set_stock_command(command);
 }
 
@@ -150,6 +183,7 @@ JobRun CachedRunner::Answer(const JobQueue::Ticket& ticket, v1::JobResult result
   const absl::Duration original = FromProto(result.run_time());
   result.set_cached(result.outcome() == v1::OUTCOME_OK);
   result.clear_verified_aside();
+  result.clear_resumed_passes();
   result.set_job_id(ticket.id());
   *result.mutable_queue_time() = ToProto(ticket.queue_time());
   *result.mutable_run_time() = ToProto(ticket.run_time());

@@ -8,6 +8,8 @@
 #include "mlird/v1/toolchain_service.pb.h"
 #include "server/cache/result_cache.h"
 #include "server/cache/shared_runs.h"
+#include "server/engine/order.h"
+#include "server/engine/resumer.h"
 #include "server/scheduler/queue.h"
 #include "server/scheduler/run_options.h"
 
@@ -25,9 +27,11 @@ class CachedRunner {
     const v1::Toolchain& toolchain;
     // What would run the job now.
     std::shared_ptr<const LoadedCode> code;
+    // See BlobStore::IdentityOfBlobs(). It is asked before the job runs, and again after.
+    absl::FunctionRef<absl::StatusOr<std::string>()> identify_blobs;
     JobQueue::Ticket& ticket;
-    // Runs the job, which has its slot by then.
-    absl::FunctionRef<absl::StatusOr<JobRun>()> run;
+    // Runs the job, which has its slot by then, by way of the function that it is given.
+    absl::FunctionRef<absl::StatusOr<JobRun>(const RunChild&)> run;
   };
 
   explicit CachedRunner(const ResultCache::Options& options) : cache_(options) {}
@@ -51,6 +55,7 @@ class CachedRunner {
   JobRun Answer(const JobQueue::Ticket& ticket, v1::JobResult result);
 
   ResultCache cache_;
+  Resumer resumer_{cache_};
   SharedRuns shared_runs_;
   absl::Mutex mutex_;
   std::map<std::weak_ptr<const LoadedCode>, std::string, std::owner_less<>> identities_

@@ -67,7 +67,8 @@ Engine::Engine(const Settings& settings, Lifetime& lifetime, Lowerer lowerer,
       scheduler_{.limits = settings.limits,
                  .cores = settings.cores,
                  .queue{settings.jobs, settings.limits},
-                 .toolchains{settings.toolchains}} {
+                 .toolchains{settings.toolchains},
+                 .blobs{settings.state_folder + "/blobs", settings.limits}} {
   if (!settings.no_cache) cached_runner_ = std::make_unique<CachedRunner>(CacheOptions(settings));
 }
 
@@ -92,6 +93,9 @@ absl::StatusOr<JobRun> Engine::Admit(const v1::Job& job, const Call& call, const
   const Policy policy = PolicyOf(order.purpose);
   const bool is_background = policy.priority == Priority::kBackground;
   MLIRD_RETURN_IF_ERROR(CheckJob(job, call.caller, limits()));
+  if (!job.reuse_before().empty() && cached_runner_ == nullptr) {
+    return absl::FailedPreconditionError("this server has no cache, and so no IR to reuse");
+  }
   MLIRD_ASSIGN_OR_RETURN(std::shared_ptr<Supervisor> opt, toolchains().Choose(job, call));
   // Its worker leaves with it, so an idle server does not keep one that no caller needs.
   if (is_background)
@@ -109,12 +113,16 @@ absl::StatusOr<JobRun> Engine::Admit(const v1::Job& job, const Call& call, const
     }
     MLIRD_RETURN_IF_ERROR(worker.status());
     const std::shared_ptr<const LoadedCode> code = std::exchange(*worker, nullptr)->code();
-    const auto work = [&] { return Work(job, order, runner); };
+    const auto work = [&](const RunChild& run_child) {
+      return Work(job, order, runner, run_child);
+    };
+    const auto identify_blobs = [&] { return blobs().IdentityOfBlobs(call.caller, job); };
     if (cached_runner_ != nullptr && !is_background) {
-      return cached_runner_->Run({job, compiler.toolchain(), code, *ticket, work}, policy.bypass);
+      return cached_runner_->Run({job, compiler.toolchain(), code, identify_blobs, *ticket, work},
+                                 policy.bypass);
     }
     MLIRD_RETURN_IF_ERROR(ticket->AwaitTurn());
-    return work();
+    return work(&JobRunner::Run);
   };
   absl::StatusOr<JobRun> run = run_in_turn();
   summary = {.ending = EndingOf(run, runner),
@@ -124,10 +132,10 @@ absl::StatusOr<JobRun> Engine::Admit(const v1::Job& job, const Call& call, const
   return run;
 }
 
-absl::StatusOr<JobRun> Engine::Work(const v1::Job& job, const Order& order,
-                                    JobRunner& runner) const {
+absl::StatusOr<JobRun> Engine::Work(const v1::Job& job, const Order& order, JobRunner& runner,
+                                    const RunChild& run_child) const {
   const auto run_as_it_is = [&](const v1::Job& given) -> absl::StatusOr<JobRun> {
-    MLIRD_ASSIGN_OR_RETURN(JobRun run, runner.Run(given, order.options));
+    MLIRD_ASSIGN_OR_RETURN(JobRun run, run_child(runner, given, order.options));
     if (run.result.needs_input() || !PolicyOf(order.purpose).is_explained) return run;
     for (const Explainer& explain : explainers_) explain(runner, given, run);
     return run;
@@ -139,7 +147,10 @@ absl::StatusOr<JobRun> Engine::Work(const v1::Job& job, const Order& order,
 }
 
 v1::CacheStatus Engine::cache_status() const {
-  return cached_runner_ == nullptr ? v1::CacheStatus() : cached_runner_->status();
+  v1::CacheStatus status = cached_runner_ == nullptr ? v1::CacheStatus() : cached_runner_->status();
+  status.set_received_blob_bytes(scheduler_.blobs.received_bytes());
+  status.set_stored_blob_bytes(scheduler_.blobs.stored_bytes());
+  return status;
 }
 
 }  // namespace mlird

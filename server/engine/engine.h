@@ -40,16 +40,17 @@ class Engine {
   Lifetime& lifetime() { return lifetime_; }
   Metrics& metrics() { return metrics_; }
   JobQueue& queue() { return scheduler_.queue; }
+  BlobStore& blobs() { return scheduler_.blobs; }
   Toolchains& toolchains() { return scheduler_.toolchains; }
 
-  // All zero on a server without a cache.
   v1::CacheStatus cache_status() const;
 
  private:
   // Leaves the ticket to Run(), so that a job is counted before the queue sees it go.
   absl::StatusOr<JobRun> Admit(const v1::Job& job, const Call& call, const Order& order,
                                std::unique_ptr<JobQueue::Ticket>& ticket, JobSummary& summary);
-  absl::StatusOr<JobRun> Work(const v1::Job& job, const Order& order, JobRunner& runner) const;
+  absl::StatusOr<JobRun> Work(const v1::Job& job, const Order& order, JobRunner& runner,
+                              const RunChild& run_child) const;
 
   const Settings& settings_;
   Lifetime& lifetime_;

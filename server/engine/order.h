@@ -22,6 +22,10 @@ enum class Purpose {
   kIdleWork,
 };
 
+// JobRunner::Run(), or something that gives the same answer sooner.
+using RunChild =
+    std::function<absl::StatusOr<JobRun>(JobRunner&, const v1::Job&, const RunOptions&)>;
+
 // Runs a job with its order's options, and explains and stores its failure as the purpose has it.
 using RunInFull = absl::FunctionRef<absl::StatusOr<JobRun>(const v1::Job&)>;
 

@@ -48,6 +48,10 @@ void AddFlags(Flags& flags, Settings& settings, ToolchainFlags& toolchains) {
   flags.Size("--memory", &limits.memory_bytes,
              "The most memory for a job (default: half of the machine's)");
   flags.Size("--max-request", &limits.request_bytes, "The largest request (default: 1G)");
+  limits.blob_bytes = 0;
+  flags.Size("--max-files", &limits.blob_bytes,
+             "The most for a job's files of 16M or more together, and for its result (default: "
+             "16G, or a lowered --max-request)");
   flags.Size("--max-output", &limits.output_bytes,
              "The most that a job may write, its trace included (default: 1G)");
   flags.Number("--max-queue", 0, 1'000'000, &limits.queued_jobs,
@@ -123,6 +127,11 @@ absl::Status CompleteRedis(Settings& settings) {
 
 absl::Status Complete(const MachineShare& machine, Settings& settings) {
   Limits& limits = settings.limits;
+  if (limits.blob_bytes == 0) {
+    const Limits usual;
+    limits.blob_bytes =
+        limits.request_bytes < usual.request_bytes ? limits.request_bytes : usual.blob_bytes;
+  }
   if (std::max(limits.request_bytes, limits.output_bytes) > kLargestMessageLimit) {
     return absl::InvalidArgumentError("--max-request and --max-output can be at most " +
                                       FormatSize(kLargestMessageLimit));

@@ -244,6 +244,10 @@ absl::Status Bisect(Engine& engine, const Call& call, const v1::BisectRequest& r
   v1::BisectResponse response;
   const auto work = [&](JobRunner& runner, RunInFull run_in_full) -> absl::StatusOr<JobRun> {
     const absl::Time start = absl::Now();
+    if (job.has_input_blob()) {
+      MLIRD_ASSIGN_OR_RETURN(*job.mutable_input(), runner.Read(job.input_blob()));
+      job.clear_input_blob();
+    }
     MLIRD_ASSIGN_OR_RETURN(JobRun compile, run_in_full(job));
     MLIRD_ASSIGN_OR_RETURN(const Program first, ToProgram(job, options, std::move(compile)));
     *response.mutable_result() = first.result;

@@ -68,8 +68,9 @@ absl::StatusOr<JobRun> RunAgain(JobRunner& runner, const v1::Job& job, const Job
   // A job that failed early says little about how long the rest would take.
   const absl::Duration patience =
       absl::Seconds(options.reach() == WhyOptions::REACH_WHOLE_PIPELINE ? 60 : 10) +
-      4 * FromProto(first.result.run_time());
+      4 * (FromProto(first.result.run_time()) + first.spared_time);
   *again.settings.mutable_timeout() = ToProto(std::min(patience, first.exit.limits.timeout));
+  again.settings.set_no_output(true);
   return runner.Run(ToJob(again), WithProbe(options));
 }
 

@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/back_end.h"
+#include "lib/job/notes.h"
 #include "lib/report/why_text.h"
 #include "lib/wire/fields.h"
 #include "server/explain/explain.h"
@@ -167,18 +168,12 @@ class Lowerer {
   v1::LowerResponse& response_ = lowering_.response;
 };
 
-void Say(v1::Severity severity, std::string message, v1::JobResult& result) {
-  v1::Diagnostic& diagnostic = *result.add_diagnostics();
-  diagnostic.set_severity(severity);
-  diagnostic.set_message(std::move(message));
-  diagnostic.set_error_output_offset(result.error_output().size());
-}
-
 // With the translation, it fails, and so shows what stands in the way.
 v1::Job FurthestJob(const v1::Job& job, const v1::LowerResponse& response) {
   v1::Job furthest = WithoutEmit(job);
   SetPipeline(response.furthest_pipeline(), furthest);
   furthest.set_emit(v1::EMIT_LLVM);
+  furthest.clear_output_blob();
   return furthest;
 }
 
@@ -213,8 +208,8 @@ absl::StatusOr<JobRun> RunLowered(JobRunner& runner, const v1::Job& job, RunInFu
     JobRun run;
     if (found.out_of_time()) {
       run.result.set_outcome(v1::OUTCOME_TIMED_OUT);
-      Say(v1::SEVERITY_ERROR, "the time limit was reached in the search for a pipeline",
-          run.result);
+      AddDiagnostic(v1::SEVERITY_ERROR, "the time limit was reached in the search for a pipeline",
+                    run.result);
       return run;
     }
     MLIRD_ASSIGN_OR_RETURN(run, run_in_full(FurthestJob(job, found)));
@@ -224,10 +219,10 @@ absl::StatusOr<JobRun> RunLowered(JobRunner& runner, const v1::Job& job, RunInFu
       run.result.set_exit_code(1);
       run.result.clear_output();
     }
-    Say(v1::SEVERITY_ERROR,
-        "no passes were found that take the module to LLVM IR; what got furthest is " +
-            found.furthest_pipeline(),
-        run.result);
+    AddDiagnostic(v1::SEVERITY_ERROR,
+                  "no passes were found that take the module to LLVM IR; what got furthest is " +
+                      found.furthest_pipeline(),
+                  run.result);
     return run;
   }
   v1::Job lowered = job;
@@ -236,9 +231,11 @@ absl::StatusOr<JobRun> RunLowered(JobRunner& runner, const v1::Job& job, RunInFu
   MLIRD_ASSIGN_OR_RETURN(JobRun run, run_in_full(lowered));
   run.result.set_lowered_pipeline(found.pipeline());
   for (const v1::PipelineEdit& edit : found.edits()) {
-    Say(v1::SEVERITY_REMARK, absl::StrCat(EditPhrase(edit), ": ", edit.reason()), run.result);
+    AddDiagnostic(v1::SEVERITY_REMARK, absl::StrCat(EditPhrase(edit), ": ", edit.reason()),
+                  run.result);
   }
-  for (const std::string& caveat : found.caveats()) Say(v1::SEVERITY_WARNING, caveat, run.result);
+  for (const std::string& caveat : found.caveats())
+    AddDiagnostic(v1::SEVERITY_WARNING, caveat, run.result);
   return run;
 }
 

@@ -36,7 +36,7 @@ absl::Status CheckPipeline(Engine& engine, const Call& call, v1::Job job,
               flags.end());
 
   internal::OnlyCheckPipeline probe;
-  probe.set_has_input(!job.input().empty() || !job.input_name().empty());
+  probe.set_has_input(!job.input().empty() || job.has_input_blob() || !job.input_name().empty());
   RunOptions options = {.needs = v1::CAPABILITY_CHECK};
   options.probes.emplace_back().PackFrom(probe);
   MLIRD_ASSIGN_OR_RETURN(JobRun run, engine.Run(job, call, {Purpose::kQuery, options}));

@@ -86,6 +86,8 @@ absl::Status PrepareForRun(Engine& engine, const v1::ProgramCall& call, v1::Job&
   }
   job.set_emit(v1::EMIT_OBJ);
   job.clear_lower();
+  job.clear_output_blob();
+  job.clear_no_output();
   job.clear_streams();
   return absl::OkStatus();
 }

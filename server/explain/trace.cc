@@ -104,9 +104,11 @@ absl::Status TraceJob(Engine& engine, const Call& call, const v1::TraceRequest& 
     if (extension.UnpackTo(&response) && (response.has_step() || response.has_ir()))
       send(std::move(response));
   };
+  v1::Job job = request.job();
+  if (!request.with_output()) job.set_no_output(true);
   MLIRD_ASSIGN_OR_RETURN(
       JobRun run,
-      engine.Run(request.job(), call, Inspection(v1::CAPABILITY_TRACE, request.options(), relay)));
+      engine.Run(job, call, Inspection(v1::CAPABILITY_TRACE, request.options(), relay)));
   if (!request.with_output()) run.result.clear_output();
   v1::TraceResponse last;
   *last.mutable_result() = std::move(run.result);

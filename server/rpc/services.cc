@@ -3,6 +3,7 @@
 #include "lib/base/status_macros.h"
 #include "mlird/v1/audit_service.grpc.pb.h"
 #include "mlird/v1/bisect_service.grpc.pb.h"
+#include "mlird/v1/blob_service.grpc.pb.h"
 #include "mlird/v1/compile_service.grpc.pb.h"
 #include "mlird/v1/crash_store_service.grpc.pb.h"
 #include "mlird/v1/lower_service.grpc.pb.h"
@@ -85,9 +86,8 @@ absl::Status Put(absl::StatusOr<T> answer, T* field) {
   return absl::OkStatus();
 }
 
-template <typename T>
-absl::Status Put(const absl::StatusOr<std::vector<T>>& answer,
-                 google::protobuf::RepeatedPtrField<T>* field) {
+template <typename T, template <typename> typename List>
+absl::Status Put(const absl::StatusOr<std::vector<T>>& answer, List<T>* field) {
   if (answer.ok()) field->Add(answer->begin(), answer->end());
   return answer.status();
 }
@@ -105,6 +105,36 @@ struct AuditService final : Adapter<v1::AuditService> {
 struct BisectService final : Adapter<v1::BisectService> {
   using Adapter::Adapter;
   MLIRD_STREAM(Bisect, mlird::Bisect(engine, call, request, send))
+};
+
+// Its streams go a chunk at a time, at the pace of the other end.
+struct BlobService final : Adapter<v1::BlobService> {
+  using Adapter::Adapter;
+  MLIRD_RPC(OfferBlob, Put(engine.blobs().FindMissing(call.caller, request.blob()),
+                           response.mutable_missing_chunks()))
+
+  grpc::Status PutChunks(grpc::ServerContext* context,
+                         grpc::ServerReader<v1::PutChunksRequest>* reader,
+                         v1::PutChunksResponse* /*response*/) override {
+    return gate.Serve(context, [&](const Call& call) {
+      for (v1::PutChunksRequest chunk; reader->Read(&chunk);) {
+        MLIRD_RETURN_IF_ERROR(engine.blobs().Put(call.caller, chunk.contents()));
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetBlob(grpc::ServerContext* context, const v1::GetBlobRequest* request,
+                       grpc::ServerWriter<v1::GetBlobResponse>* writer) override {
+    return gate.Serve(context, [&](const Call& call) {
+      v1::GetBlobResponse part;
+      for (const v1::Chunk& chunk : request->blob().chunks()) {
+        MLIRD_RETURN_IF_ERROR(Put(engine.blobs().Get(call.caller, chunk), part.mutable_contents()));
+        if (!writer->Write(part, grpc::WriteOptions().set_no_compression())) break;
+      }
+      return absl::OkStatus();
+    });
+  }
 };
 
 struct CompileService final : Adapter<v1::CompileService> {
@@ -181,9 +211,9 @@ Services MakeEach(Backend& backend, const Gate& gate) {
 }  // namespace
 
 Services MakeServices(Backend& backend, const Gate& gate) {
-  return MakeEach<AuditService, BisectService, CompileService, CrashStoreService, LowerService,
-                  PipelineService, ReduceService, RunService, ServerService, ToolchainService,
-                  TraceService, WhyService>(backend, gate);
+  return MakeEach<AuditService, BisectService, BlobService, CompileService, CrashStoreService,
+                  LowerService, PipelineService, ReduceService, RunService, ServerService,
+                  ToolchainService, TraceService, WhyService>(backend, gate);
 }
 
 }  // namespace mlird

@@ -1,1 +1,1 @@
-mlird_library(scheduler DEPENDS mlird::job mlird::pipeline deps::re2)
+mlird_library(scheduler DEPENDS mlird::cache mlird::pipeline deps::re2)

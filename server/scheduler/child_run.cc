@@ -6,6 +6,7 @@
 
 #include "lib/base/socket.h"
 #include "lib/base/status_macros.h"
+#include "lib/job/validate.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
 #include "lib/wire/zygote_protocol.h"
@@ -13,16 +14,6 @@
 
 namespace mlird {
 namespace {
-
-Limits LimitsOf(const v1::Job& job, Limits limits) {
-  if (const absl::Duration timeout = FromProto(job.timeout()); timeout > absl::ZeroDuration()) {
-    limits.timeout = std::min(limits.timeout, timeout);
-  }
-  if (job.memory_limit_bytes() != 0) {
-    limits.memory_bytes = std::min(limits.memory_bytes, job.memory_limit_bytes());
-  }
-  return limits;
-}
 
 // Returns once the driver has returned or the child is dead.
 absl::Status Follow(const ChildProcess& child, Watchdog::Guard& guard, JobIo& io, ChildExit& exit) {
@@ -73,7 +64,7 @@ absl::StatusOr<JobRun> ChildRun::Run() {
   JobRun run = {.code = process.code(), .mlir_version = process.hello().mlir_version()};
   run.was_opt_tool = process.is_opt_tool();
   run.exit.limits = LimitsOf(job, scheduler.limits);
-  JobIo io(job, options, run);
+  JobIo io(job, options, blobs, run);
   MLIRD_RETURN_IF_ERROR(io.Prepare(toolchain, process.is_as_is()));
   Sealing sealing = verify_aside ? Sealing::kSealedButForks : Sealing::kSealed;
   if (!sealed || !run.plugins.empty()) sealing = Sealing::kNotYet;
@@ -107,6 +98,7 @@ absl::StatusOr<JobRun> ChildRun::Run() {
   if (run.exit.stop == Stop::kNone && io.output_bytes() > run.exit.limits.output_bytes) {
     run.exit.stop = Stop::kOutput;
   }
+  if (io.is_past_blob_limit()) run.exit.limits.output_bytes = io.max_blob_bytes();
   if (uint32_t count = 0; verify_aside && pread(child.flight_record.get(), &count, sizeof count,
                                                 offsetof(FlightRecord, verified_aside)) > 0) {
     run.result.set_verified_aside(count);

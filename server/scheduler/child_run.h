@@ -1,6 +1,7 @@
 #ifndef MLIRD_SERVER_SCHEDULER_CHILD_RUN_H_
 #define MLIRD_SERVER_SCHEDULER_CHILD_RUN_H_
 
+#include "server/scheduler/job_blobs.h"
 #include "server/scheduler/run_options.h"
 #include "server/scheduler/scheduler.h"
 
@@ -12,6 +13,7 @@ struct ChildRun {
 
   Scheduler& scheduler;
   JobQueue::Ticket& ticket;
+  JobBlobs& blobs;
   WorkerProcess& process;
   const v1::Toolchain& toolchain;
   const v1::Job& job;

@@ -1,5 +1,7 @@
 #include "server/scheduler/job_io.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,11 +11,13 @@
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/job/back_end.h"
+#include "lib/job/blobs.h"
 #include "lib/job/command.h"
 #include "lib/job/missed.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
 #include "lib/wire/frames.h"
+#include "mlird/internal/resume.pb.h"
 #include "mlird/internal/why.pb.h"
 #include "server/scheduler/supervisor.h"
 
@@ -25,6 +29,8 @@ constexpr size_t kMaxNames = 1000;
 constexpr uint64_t kStoppedStreamBytes = kMiB;
 // What the server holds for an event besides its bytes, so that many tiny ones count too.
 constexpr uint64_t kEventOverhead = 256;
+
+constexpr uint64_t kMaxKeptBytes = 256 * kMiB;
 
 // Stands in for a withheld input. No tool accepts it, and the file's position shows whether the
 // tool read it.
@@ -87,7 +93,14 @@ absl::Status JobIo::Prepare(const v1::Toolchain& toolchain, bool is_as_is) {
     return absl::InvalidArgumentError("the input is UTF-16; save it as UTF-8");
   }
   SetArguments(toolchain, is_as_is);
-  if (job_.emit() >= v1::EMIT_LLVM) request_.add_argv("-o=/dev/null");
+  // Another program may go on to use the module, and a file that the command names is wanted.
+  bool prints_nowhere = job_.emit() >= v1::EMIT_LLVM;
+  if (job_.no_output() && run_.was_opt_tool && ToolOfJob(job_) == Tool::kOpt) {
+    const auto named = CommandLineOf(job_, job_.working_directory()).Value("o");
+    request_.set_no_output(!named || named == "/dev/null");
+    prints_nowhere |= !named;
+  }
+  if (prints_nowhere) request_.add_argv("-o=/dev/null");
   if (job_.command().empty()) request_.set_pipeline_argument(kPipelineArgument);
   request_.set_working_directory(job_.working_directory());
   if (job_.has_open()) *request_.mutable_open() = job_.open();
@@ -102,17 +115,40 @@ absl::Status JobIo::Prepare(const v1::Toolchain& toolchain, bool is_as_is) {
   request_.set_features(job_.features());
   request_.set_optimization_level(job_.optimization_level());
   request_.mutable_probes()->Add(options_.probes.begin(), options_.probes.end());
+  request_.mutable_aids()->Add(options_.aids.begin(), options_.aids.end());
   if (options_.task) *request_.mutable_task() = *options_.task;
 
   MLIRD_ASSIGN_OR_RETURN(bundle_, CreateMemoryFile());
   passed_.push_back(bundle_.get());
   for (const v1::File& file : job_.files()) {
-    MLIRD_RETURN_IF_ERROR(Bundle(file.name(), file.contents(), file.is_folder()));
+    MLIRD_RETURN_IF_ERROR(file.has_blob() ? Lend(file.name(), file.blob())
+                                          : Bundle(file.name(), file.contents(), file.is_folder()));
   }
-  if (!InputIsStandard(job_)) MLIRD_RETURN_IF_ERROR(Bundle(job_.input_name(), job_.input(), false));
+  if (!InputIsStandard(job_)) {
+    MLIRD_RETURN_IF_ERROR(job_.has_input_blob() ? Lend(job_.input_name(), job_.input_blob())
+                                                : Bundle(job_.input_name(), job_.input(), false));
+  }
 
-  if (!options_.caller_descriptors) return CreateStreams();
-  for (const auto [fd, number] : *options_.caller_descriptors) Pass(fd, number);
+  if (options_.caller_descriptors) {
+    for (const auto [fd, number] : *options_.caller_descriptors) Pass(fd, number);
+  } else {
+    MLIRD_RETURN_IF_ERROR(CreateStreams());
+  }
+  for (const Descriptor& file : lent_) passed_.push_back(file.get());
+  return absl::OkStatus();
+}
+
+absl::Status JobIo::Lend(const std::string& name, const v1::Blob& blob) {
+  MLIRD_ASSIGN_OR_RETURN(lent_.emplace_back(), blobs_.Open(blob));
+  internal::BundledFile& file = *request_.add_files();
+  file.set_name(name);
+  file.set_size(blob.size());
+  file.set_is_apart(true);
+  // The pages of a file that is in memory look like the child's own.
+  if (struct statfs disk = {};
+      fstatfs(lent_.back().get(), &disk) == 0 && disk.f_type == TMPFS_MAGIC) {
+    sent_bytes_ += blob.size();
+  }
   return absl::OkStatus();
 }
 
@@ -121,7 +157,7 @@ absl::Status JobIo::Bundle(const std::string& name, absl::string_view contents, 
   internal::BundledFile& file = *request_.add_files();
   file.set_name(name);
   file.set_is_folder(is_folder);
-  file.set_offset(sent_bytes_);
+  file.set_offset(lseek(bundle_.get(), 0, SEEK_CUR));
   file.set_size(contents.size());
   sent_bytes_ += contents.size();
   return WriteAll(bundle_.get(), contents);
@@ -131,8 +167,11 @@ absl::Status JobIo::CreateStreams() {
   absl::string_view input;
   if (InputIsStandard(job_)) input = Tidied(job_.input());
   if (job_.streams().input_withheld()) input = kInputBait;
-  MLIRD_ASSIGN_OR_RETURN(input_, CreateMemoryFile(input));
-  MLIRD_ASSIGN_OR_RETURN(output_, CreateMemoryFile());
+  MLIRD_ASSIGN_OR_RETURN(input_, InputIsStandard(job_) && job_.has_input_blob()
+                                     ? blobs_.Open(job_.input_blob())
+                                     : CreateMemoryFile(input));
+  MLIRD_ASSIGN_OR_RETURN(output_, job_.has_output_blob() ? blobs_.CreateOutput(job_.output_blob())
+                                                         : CreateMemoryFile());
   if (!job_.streams().merged()) {
     MLIRD_ASSIGN_OR_RETURN(error_, CreateMemoryFile());
   }
@@ -150,11 +189,28 @@ void JobIo::Pass(int fd, int number) {
 absl::Status JobIo::SendTo(int channel) const { return SendFrame(channel, request_, passed_); }
 
 uint64_t JobIo::output_bytes() const {
-  return event_bytes_ + FileSize(output_.get()) + FileSize(error_.get());
+  if (is_past_blob_limit()) return UINT64_MAX;
+  return event_bytes_ + (job_.has_output_blob() ? 0 : FileSize(output_.get())) +
+         FileSize(error_.get());
+}
+
+// An administrator who has set a limit for outputs means it for all of them.
+uint64_t JobIo::max_blob_bytes() const {
+  const Limits& limits = run_.exit.limits;
+  return limits.output_bytes < Limits().output_bytes
+             ? limits.output_bytes
+             : std::max(limits.output_bytes, limits.blob_bytes);
+}
+
+bool JobIo::is_past_blob_limit() const {
+  return job_.has_output_blob() && FileSize(output_.get()) > max_blob_bytes();
 }
 
 void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
-  event_bytes_ += size + kEventOverhead;
+  // What is kept for later jobs is not this one's output, as long as it is within its own bound.
+  const bool is_kept = !options_.aids.empty() && event.extension().Is<internal::Resuming>() &&
+                       (kept_bytes_ += size + kEventOverhead) <= kMaxKeptBytes;
+  if (!is_kept) event_bytes_ += size + kEventOverhead;
   switch (event.event_case()) {
     case internal::ChildEvent::kDiagnostic:
       *run_.result.add_diagnostics() = std::move(*event.mutable_diagnostic());
@@ -211,6 +267,23 @@ void JobIo::Handle(internal::ChildEvent& event, uint64_t size) {
   }
 }
 
+absl::Status JobIo::CollectStreams() {
+  v1::JobResult& result = run_.result;
+  const bool is_blob = job_.has_output_blob() && FileSize(output_.get()) >= kMinOutputBlobBytes;
+  const bool is_cut = run_.exit.stop != Stop::kNone;
+  // A bound also where the job is within its limit, since its process may not be gone yet.
+  const uint64_t max_bytes = is_cut ? kStoppedStreamBytes : run_.exit.limits.output_bytes;
+  if (is_blob && result.outcome() <= v1::OUTCOME_FAILED) {
+    MLIRD_ASSIGN_OR_RETURN(*result.mutable_output_blob(), blobs_.KeepOutput(output_.get()));
+  } else {
+    MLIRD_ASSIGN_OR_RETURN(*result.mutable_output(),
+                           ReadFromStart(output_.get(), is_blob ? kStoppedStreamBytes : max_bytes));
+  }
+  const uint64_t left = max_bytes - (is_cut || is_blob ? 0 : result.output().size());
+  MLIRD_ASSIGN_OR_RETURN(*result.mutable_error_output(), ReadFromStart(error_.get(), left));
+  return absl::OkStatus();
+}
+
 absl::Status JobIo::Collect() {
   v1::JobResult& result = run_.result;
   const bool took_bait =
@@ -224,13 +297,7 @@ absl::Status JobIo::Collect() {
   result.set_stock_command(
       ValidUtf8(ShellJoin(run_.arguments) + BackEndCommand(run_.back_end, run_.data_layout)));
 
-  const bool stopped = run_.exit.stop != Stop::kNone;
-  // A bound also where the job is within its limit, since its process may not be gone yet.
-  const uint64_t max_bytes = stopped ? kStoppedStreamBytes : run_.exit.limits.output_bytes;
-  MLIRD_ASSIGN_OR_RETURN(*result.mutable_output(), ReadFromStart(output_.get(), max_bytes));
-  MLIRD_ASSIGN_OR_RETURN(
-      *result.mutable_error_output(),
-      ReadFromStart(error_.get(), stopped ? max_bytes : max_bytes - result.output().size()));
+  MLIRD_RETURN_IF_ERROR(CollectStreams());
   if (run_.exit.stop == Stop::kOutput) {
     constexpr int kKeptDiagnostics = 100;
     if (const int extra = result.diagnostics_size() - kKeptDiagnostics; extra > 0) {

@@ -53,7 +53,9 @@ uint64_t OpenFileBytes(pid_t pid) {
        !error && entry != end; entry.increment(error)) {
     const std::string number = entry->path().filename();
     struct stat info = {};
+    // The link has the descriptor's rights. What it can only read was lent to it.
     if (number != "0" && number != "1" && number != "2" &&
+        lstat(entry->path().c_str(), &info) == 0 && (info.st_mode & S_IWUSR) != 0 &&
         stat(entry->path().c_str(), &info) == 0) {
       bytes += info.st_blocks * S_BLKSIZE;
     }

@@ -26,6 +26,7 @@ struct RunOptions {
   // See ChildRequest.
   std::vector<google::protobuf::Any> probes;
   std::optional<google::protobuf::Any> task;
+  std::vector<google::protobuf::Any> aids;
 
   // Gets what probes and tasks report, at once and on the job's own thread. Without it, that is
   // kept in JobRun::extensions.
@@ -71,6 +72,8 @@ struct JobRun {
   // See ChildEvent.
   bool ignored_folder = false;
   bool ignored_file_names = false;
+  // How long the passes took that it did not have to run.
+  absl::Duration spared_time;
   // If not, its flight record has stacks, and only the steps that the stand-in has put there.
   bool was_probed = true;
   // If not, it does other work around its passes than to parse and print.

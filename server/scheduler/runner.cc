@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
+#include "lib/job/blobs.h"
 #include "lib/job/command.h"
 #include "lib/job/plugins.h"
 #include "lib/job/validate.h"
@@ -51,8 +52,9 @@ absl::Status JobRunner::CheckToolchain(const v1::Job& job, const RunOptions& opt
 
 // Only a job that can be run again unseen, and that does not time itself.
 bool JobRunner::MayVerifyAside(const v1::Job& job, const RunOptions& options) const {
-  return !has_started_a_child_ && !job.has_open() && options.probes.empty() && !options.task &&
-         job.ByteSizeLong() >= kMinBytesToVerifyAside && ToolOfJob(job) == Tool::kOpt &&
+  const bool is_large = job.ByteSizeLong() >= kMinBytesToVerifyAside || !BlobsOf(job).empty();
+  return (!has_started_a_child_ || !options.aids.empty()) && !job.has_open() &&
+         options.probes.empty() && !options.task && is_large && ToolOfJob(job) == Tool::kOpt &&
          scheduler_.IdleCores() > 0 && CanListCopies() && !PrintsMeasurements(job);
 }
 
@@ -73,6 +75,16 @@ absl::StatusOr<JobRun> JobRunner::Run(const v1::Job& job, const RunOptions& opti
   *run->result.mutable_queue_time() = ToProto(ticket_.queue_time());
   *run->result.mutable_run_time() = ToProto(absl::Now() - start);
   return run;
+}
+
+absl::StatusOr<std::string> JobRunner::Read(const v1::Blob& blob) {
+  if (const uint64_t limit = limits().request_bytes; blob.size() > limit) {
+    return absl::OutOfRangeError(absl::StrCat("this takes a copy of a file of ",
+                                              FormatSizePast(blob.size(), limit),
+                                              ", and the server's limit is ", FormatSize(limit)));
+  }
+  MLIRD_ASSIGN_OR_RETURN(const Descriptor file, blobs_.Open(blob));
+  return ReadFromStart(file.get(), blob.size());
 }
 
 absl::StatusOr<JobRun> JobRunner::RunInBestWay(const v1::Job& job, const RunOptions& options) {
@@ -115,6 +127,7 @@ absl::StatusOr<JobRun> JobRunner::RunWithRetries(const v1::Job& job, const RunOp
     has_started_a_child_ = true;
     ChildRun child = {scheduler_,
                       ticket_,
+                      blobs_,
                       *process,
                       supervisor->toolchain(),
                       job,

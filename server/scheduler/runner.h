@@ -2,6 +2,7 @@
 #define MLIRD_SERVER_SCHEDULER_RUNNER_H_
 
 #include "server/scheduler/compiler.h"
+#include "server/scheduler/job_blobs.h"
 #include "server/scheduler/run_options.h"
 #include "server/scheduler/scheduler.h"
 
@@ -20,6 +21,9 @@ class JobRunner {
 
   // A job that crashes is an answer. Only a cancellation, or a failure to run the job, is an error.
   absl::StatusOr<JobRun> Run(const v1::Job& job, const RunOptions& options = {});
+
+  // For a case that has to hold all that it reads. OutOfRange past the limit of a request.
+  absl::StatusOr<std::string> Read(const v1::Blob& blob);
 
   absl::Status Require(v1::Capability capability) { return compiler_.Require(capability); }
   const Limits& limits() const { return scheduler_.limits; }
@@ -42,6 +46,7 @@ class JobRunner {
   Scheduler& scheduler_;
   JobQueue::Ticket& ticket_;
   Compiler& compiler_;
+  JobBlobs blobs_{scheduler_.blobs, ticket_};
   bool has_started_a_child_ = false;
   // An error once a child was ended from outside, for that was meant for the whole job.
   absl::Status ended_;

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "server/cache/blob_store.h"
 #include "server/scheduler/queue.h"
 #include "server/scheduler/toolchains.h"
 #include "server/scheduler/watchdog.h"
@@ -27,6 +28,7 @@ struct Scheduler {
   const int64_t cores;
   JobQueue queue;
   Toolchains toolchains;
+  BlobStore blobs;
   Watchdog watchdog;
 };
 

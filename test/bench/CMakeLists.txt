@@ -8,6 +8,6 @@ target_link_libraries(mlird-bench PRIVATE mlird::test_support deps::json)
 add_executable(mlird-limit limit_main.cc)
 target_compile_options(mlird-limit PRIVATE -O2)
 target_link_libraries(mlird-limit PRIVATE deps::mlir deps::jemalloc)
-add_dependencies(mlird-bench mlird-limit)
+add_dependencies(mlird-bench mlird-limit mlird-test-worker)
 
 set_target_properties(mlird-bench mlird-limit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)

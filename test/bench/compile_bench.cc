@@ -98,16 +98,19 @@ void Corpus(const Bench& bench) {
 
 void Large(const Bench& bench) {
   std::vector<Times> all;
+  std::vector<Times> by_drop_in;
   for (const Workload& work : bench.large) {
     Agreement same(work);
-    const std::vector<double> seconds =
-        MediansInTurns(3, 1,
-                       {same.Programs(StockRun(work)),
-                        same.Programs(CompileRun(bench.server, work)), same.WarmProcess(1)});
+    const std::vector<double> seconds = MediansInTurns(
+        5, 1,
+        {same.Programs(StockRun(work)), same.Programs(CompileRun(bench.server, work)),
+         same.Programs(DropInRun(bench.server, work)), same.WarmProcess(1)});
     all.push_back({seconds[0], seconds[1]});
-    AddSpeedRow(work.name, all.back(), seconds[2]);
+    by_drop_in.push_back({seconds[0], seconds[2]});
+    AddSpeedRow(work.name, all.back(), seconds[3]);
   }
   AddMeanSpeedRow("The models on an idle server", all);
+  AddMeanSpeedRow("The same through `mlird-opt`", by_drop_in);
 }
 
 void Busy(const Bench& bench) {
@@ -115,7 +118,7 @@ void Busy(const Bench& bench) {
   for (const Workload& work : bench.large) {
     Agreement same(work);
     const std::vector<double> seconds =
-        MediansInTurns(3, 1,
+        MediansInTurns(5, 1,
                        {same.Programs(StockRun(work), Cores()),
                         same.Programs(CompileRun(bench.server, work), Cores())});
     all.push_back({seconds[0], seconds[1]});

@@ -28,6 +28,17 @@ constexpr Removal kRemovals[] = {
     {"gpu-module-to-binary", "gpu.module", nullptr},
 };
 
+// In the order of the text.
+std::vector<const Step*> NestsIn(const Step& parent) {
+  std::vector<const Step*> nests;
+  for (const Step& step : parent.children) {
+    if (!step.is_nest) continue;
+    nests.push_back(&step);
+    llvm::append_range(nests, NestsIn(step));
+  }
+  return nests;
+}
+
 }  // namespace
 
 // Goes through the pipeline in order, and keeps track of what its passes may have made.
@@ -244,6 +255,31 @@ void IdleNests::NoteAnchors(llvm::StringRef wanted, mlir::Operation* parent) {
       const std::string name = op.getName().getStringRef().str();
       anchors.insert(holds_wanted(&op) ? name + "(" + wanted.str() + "(...))" : name);
     }
+  }
+}
+
+internal::NestsSoFar IdleNests::SoFar() const {
+  internal::NestsSoFar so_far;
+  for (const auto [place, nest] : llvm::enumerate(NestsIn(root_))) {
+    if (running_.contains(nest)) so_far.add_running(place);
+  }
+  for (const llvm::StringRef name : entered_.keys()) so_far.add_entered(name.str());
+  for (const auto& [wanted, there] : anchors_) {
+    internal::Anchors& anchors = *so_far.add_anchors();
+    anchors.set_wanted(wanted);
+    for (const std::string& name : there) anchors.add_there(name);
+  }
+  return so_far;
+}
+
+void IdleNests::GoOnFrom(const internal::NestsSoFar& so_far) {
+  const std::vector<const Step*> nests = NestsIn(root_);
+  for (const uint32_t place : so_far.running()) {
+    if (place < nests.size()) running_.insert(nests[place]);
+  }
+  for (const std::string& name : so_far.entered()) entered_.insert(name);
+  for (const internal::Anchors& anchors : so_far.anchors()) {
+    anchors_[anchors.wanted()].insert(anchors.there().begin(), anchors.there().end());
   }
 }
 

@@ -10,6 +10,7 @@
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringSet.h"
+#include "mlird/internal/resume.pb.h"
 #include "worker/check/plan.h"
 
 namespace mlir {
@@ -33,6 +34,10 @@ class IdleNests {
   // In place of a run. `input` may be null. A nest counts as running wherever an earlier pass may
   // make its op.
   void Foresee(mlir::Operation* input, Problems& problems);
+
+  // For a run that goes on where another has left off, whose pipeline began in the same way.
+  internal::NestsSoFar SoFar() const;
+  void GoOnFrom(const internal::NestsSoFar& so_far);
 
   // `verb` is such as "never ran".
   void Warn(const std::string& verb, Problems& problems) const;

@@ -12,6 +12,7 @@
 #include "worker/driver/codegen.h"
 #include "worker/driver/machine.h"
 #include "worker/mlir_abi/hooks.h"
+#include "worker/probes/weights.h"
 #include "worker/runtime/child.h"
 
 namespace mlird {
@@ -23,6 +24,7 @@ class Emitter : public Intervention {
 
   llvm::LogicalResult AfterPipeline(mlir::Operation* op, llvm::LogicalResult result) override {
     if (result.failed()) return result;
+    if (request_.no_output()) DropWeightsOfGlobals(op, /*or_missing=*/false);
     llvm::Module* module = TranslateToLlvm(op);
     if (module == nullptr) return llvm::failure();
     for (mlir::Region& region : op->getRegions()) {
@@ -33,7 +35,10 @@ class Emitter : public Intervention {
     for (Intervention* other : CurrentWatch().interventions) {
       other->ChangeLlvmModule(*module, machine->get());
     }
-    return GenerateCode(*module, machine->release(), request_.emit(), llvm::outs(), op->getLoc());
+    llvm::raw_null_ostream nowhere;
+    llvm::raw_pwrite_stream& out = llvm::outs();
+    return GenerateCode(*module, machine->release(), request_.emit(),
+                        request_.no_output() ? nowhere : out, op->getLoc());
   }
 
  private:

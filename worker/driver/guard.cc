@@ -56,6 +56,10 @@ class Guard : public Intervention {
     return std::nullopt;
   }
 
+  GuardedPipeline pipeline() {
+    return has_plan() ? GuardedPipeline{&root_, &idle_nests_} : GuardedPipeline();
+  }
+
  protected:
   // Returns the pipeline that the driver is to get, or nothing if it is not to run.
   virtual std::optional<std::string> Prepare(const std::string& pipeline) = 0;
@@ -236,6 +240,10 @@ std::unique_ptr<Intervention> CreatePipelineGuard(Child& child) {
   }
   check::current_guard = guard.get();
   return guard;
+}
+
+GuardedPipeline CurrentPipeline() {
+  return check::current_guard == nullptr ? GuardedPipeline() : check::current_guard->pipeline();
 }
 
 std::optional<int> GuardPipeline(const mlir::DialectRegistry& registry,

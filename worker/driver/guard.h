@@ -12,11 +12,23 @@
 
 namespace mlird {
 
+namespace check {
+class IdleNests;
+struct Step;
+}  // namespace check
+
 // For a `FILE -p PIPELINE` job, checks the pipeline in `words` and puts it in mlir-opt's form.
 // Returns the exit code if the driver is not to run. What can be told only with the input's
 // dialects is checked later, by a probe. Call it once, after StartHooks().
 MLIRD_MAY_LACK std::optional<int> GuardPipeline(const mlir::DialectRegistry& registry,
                                                 std::vector<std::string>& words);
+
+// What that has made of the pipeline. Both are null for a job that it has not seen.
+struct GuardedPipeline {
+  const check::Step* plan = nullptr;
+  check::IdleNests* nests = nullptr;
+};
+GuardedPipeline CurrentPipeline();
 
 }  // namespace mlird
 

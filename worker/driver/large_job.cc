@@ -2,11 +2,14 @@
 // and destroys all that it made, so that a pass which misuses memory fails as under the stock tool.
 
 #include <atomic>
+#include <thread>
 
 #include "llvm/Support/MemoryBuffer.h"
-#include "mlir/Pass/PassInstrumentation.h"
-#include "mlir/Pass/PassManager.h"
+#include "mlir/IR/Operation.h"
+#include "worker/driver/unchanged.h"
 #include "worker/mlir_abi/hooks.h"
+#include "worker/mlir_abi/self_test.h"
+#include "worker/mlir_abi/uniquer.h"
 #include "worker/runtime/child.h"
 #include "worker/runtime/heap.h"
 
@@ -15,12 +18,8 @@ namespace {
 
 constexpr size_t kMinLargeBytes = 256 << 10;
 
-// The op that has been verified whole since the last pass began.
-std::atomic<const mlir::Operation*> verified = nullptr;
-
-class ForgetVerified : public mlir::PassInstrumentation {
-  void runBeforePass(mlir::Pass* /*pass*/, mlir::Operation* /*op*/) override { verified = nullptr; }
-};
+// An op's verifier may start another.
+constinit thread_local int activities = 0;
 
 // Only a job without flags can skip its teardown: some have the context's destructor write a file,
 // and with --split-input-file there is more to do after it.
@@ -36,32 +35,45 @@ class LargeJob : public Intervention {
   // The driver reads its input before it starts a thread.
   void FileOpened(const llvm::MemoryBuffer& file) override {
     if (has_input_.exchange(true) || file.getBufferSize() < kMinLargeBytes ||
-        file.getBuffer().contains("// RUN:")) {
+        (!file.getBuffer().starts_with("ML\xEFR") && file.getBuffer().contains("// RUN:"))) {
       return;
     }
+    is_large_ = true;
     has_fast_heap_ = UseFastHeap();
     skips_teardown_ = IsPlain(child_.request());
   }
 
   // While a core is idle, so that the job has copies, memory is less dear than page faults.
-  void ActivityStarting(Activity /*activity*/, mlir::Operation* /*op*/) override {
+  void ActivityStarting(Activity activity, mlir::Operation* /*op*/) override {
+    ++activities;
+    // The next part of a split input may have the addresses of the last.
+    if (activity == Activity::kParse && has_finished_) root_ = nullptr;
     if (!has_fast_heap_) return;
     const bool has_copies = std::atomic_ref(child_.flight_record().allowed_copies).load() > 0;
     if (had_copies_.exchange(has_copies) != has_copies) KeepFreedPagesLonger(has_copies);
   }
 
-  void Instrument(mlir::PassManager& manager) override {
-    if (skips_teardown_) manager.addInstrumentation(std::make_unique<ForgetVerified>());
+  void ActivityFinished(Activity /*activity*/, bool succeeded) override {
+    if (--activities == 0 && std::this_thread::get_id() == main_thread_)
+      module_.Verified(succeeded);
   }
 
-  // The printer verifies the module again, right after the last pass's verifier has.
+  void PipelineStarting(mlir::PassManager& /*manager*/, mlir::Operation* op,
+                        bool outermost) override {
+    if (!outermost || !is_large_) return;
+    root_ = has_finished_ ? nullptr : op;
+    if (!has_finished_ && abi::IsProven("DestroyContext"))
+      abi::ShortcutUniquersOf(*op->getContext());
+  }
+
   bool TakesOverVerifying(mlir::Operation* op, bool recursively,
                           llvm::function_ref<llvm::LogicalResult()> /*verify*/) override {
-    return skips_teardown_ && verified.exchange(recursively ? op : nullptr) == op &&
-           op == CurrentWatch().finished_module;
+    return op == root_ && recursively && activities == 1 &&
+           std::this_thread::get_id() == main_thread_ && module_.IsUnchanged(op);
   }
 
   llvm::LogicalResult AfterPipeline(mlir::Operation* op, llvm::LogicalResult result) override {
+    has_finished_ = true;
     if (skips_teardown_ && result.succeeded()) CurrentWatch().finished_module = op;
     return result;
   }
@@ -69,9 +81,14 @@ class LargeJob : public Intervention {
  private:
   Child& child_;
   std::atomic<bool> has_input_ = false;
+  bool is_large_ = false;
   bool has_fast_heap_ = false;
   bool skips_teardown_ = false;
   std::atomic<bool> had_copies_ = false;
+  const std::thread::id main_thread_ = std::this_thread::get_id();
+  bool has_finished_ = false;
+  std::atomic<const mlir::Operation*> root_ = nullptr;
+  VerifiedModule module_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ MLIRD_MAY_LACK ProbeFactory CreateRecorder, CreateReplayProbe, CreateTraceProbe,
 // In worker/driver.
 MLIRD_MAY_LACK InterventionFactory CreateVerifierCopies, CreateInputTidier,
     CreateDiagnosticsAsMessages, CreatePipelineGuard, CreateEmitter, CreateLargeJob,
-    CreateMainAdder, CreatePassCutter, CreateProgramMaker;
+    CreateMainAdder, CreatePassCutter, CreateProgramMaker, CreateResumer, CreateOutputDropper;
 MLIRD_MAY_LACK ProbeFactory CreateTrialProbe, CreateAuditProbe;
 // In worker/check and worker/edit.
 MLIRD_MAY_LACK ProbeFactory CreateOpNameProbe;
@@ -63,7 +63,10 @@ void StartHooks(Child& child) {
   Add(CreateMainAdder);
   Add(CreatePassCutter);
   Add(CreateProgramMaker);  // It may spare the emitter a module that is not lowered.
+  Add(CreateResumer);       // It keeps diagnostics as the probes have left them, and the IR as the
+                            // passes have.
   Add(CreateEmitter);
+  Add(CreateOutputDropper);
   Add(CreateLargeJob);  // The emitter still has ops to erase.
 }
 

@@ -16,6 +16,7 @@
 #include "worker/driver/emit.h"
 #include "worker/mlir_abi/hooks.h"
 #include "worker/probes/trace/op_summary.h"
+#include "worker/probes/weights.h"
 #include "worker/probes/why/translatable.h"
 #include "worker/runtime/child.h"
 
@@ -25,6 +26,8 @@ namespace {
 using internal::TrialFailure;
 
 constexpr size_t kMaxModuleBytes = 64 * kMiB;
+// A pass may read a small one, such as a shape.
+constexpr size_t kMaxKeptResourceBytes = 4 * kKiB;
 constexpr size_t kMaxMessageBytes = 500;
 
 class CensusTaker {
@@ -127,9 +130,14 @@ class TrialProbe : public Probe {
     internal::TrialStart start;
     *start.mutable_census() = census_ = census_taker_.Take(root_);
     llvm::raw_string_ostream stream(*start.mutable_module());
-    if (trial_.keep_module() && (mlir::writeBytecodeToFile(root_, stream).failed() ||
-                                 start.module().size() > kMaxModuleBytes)) {
-      start.clear_module();
+    if (trial_.keep_module()) {
+      const WeightsAside aside(*root_->getContext(), [](const mlir::AsmResourceBlob& data) {
+        return data.getData().size() > kMaxKeptResourceBytes;
+      });
+      if (mlir::writeBytecodeToFile(root_, stream).failed() ||
+          start.module().size() > kMaxModuleBytes) {
+        start.clear_module();
+      }
     }
     child_.ReportExtension(start);
     return true;
@@ -178,6 +186,8 @@ class TrialProbe : public Probe {
   void Translate() {
     const FirstError error(root_->getContext(), census_);
     internal::Translation translation;
+    // Steps may have run on a kept module, which lacks its weights.
+    DropWeightsOfGlobals(root_, /*or_missing=*/trial_.is_on_kept_module());
     const auto translate = TranslateToLlvm;
     if (translate == nullptr || translate(root_) == nullptr) {
       *translation.mutable_failure() = error.failure();

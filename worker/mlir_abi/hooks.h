@@ -22,6 +22,7 @@ namespace mlir {
 class Diagnostic;
 class MLIRContext;
 class Operation;
+class ParserConfig;
 class PassManager;
 class Pattern;
 class PatternApplicator;
@@ -104,6 +105,9 @@ class Intervention : public Probe {
                                mlir::MLIRContext* /*context*/) {
     return false;
   }
+
+  // True if the parser need not run, and the driver is to go on with an empty module.
+  virtual bool TakesOverParsing(const mlir::ParserConfig& /*config*/) { return false; }
 
   // True if the verifier need not run here, and its caller is to go on as if it had succeeded. The
   // last in the list is asked first.

@@ -37,10 +37,15 @@ bool HasIgnoredFileNames() {
   return !has_read && IsProven("FileOfPlace") && IsProven("FileOfRange");
 }
 
+void PeekAtFileNames(llvm::function_ref<void()> read) {
+  const bool was_peeking = std::exchange(is_peeking, true);
+  read();
+  is_peeking = was_peeking;
+}
+
 llvm::StringRef PeekAtFileName(mlir::FileLineColLoc place) {
-  is_peeking = true;
-  const llvm::StringRef name = place.getFilename().getValue();
-  is_peeking = false;
+  llvm::StringRef name;
+  PeekAtFileNames([&] { name = place.getFilename().getValue(); });
   return name;
 }
 

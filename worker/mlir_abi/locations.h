@@ -11,7 +11,8 @@ namespace mlird::abi {
 // False too where the seams are not proven.
 bool HasIgnoredFileNames();
 
-// For a name that does not go into the job's result.
+// For names that do not go into the job's result.
+void PeekAtFileNames(llvm::function_ref<void()> read);
 llvm::StringRef PeekAtFileName(mlir::FileLineColLoc place);
 
 // For the self-test.

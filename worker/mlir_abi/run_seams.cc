@@ -91,8 +91,14 @@ MLIRD_MLIR_SEAM(LogicalResult, Parse,
   for (const auto& probe : CurrentWatch().probes) {
     probe->Parsing(*sources->getMemoryBuffer(sources->getMainFileID()));
   }
-  return Watched(Activity::kParse, nullptr,
-                 [&] { return RealParse(sources, block, config, location); });
+  return Watched(Activity::kParse, nullptr, [&] {
+    for (Intervention* intervention : CurrentWatch().interventions) {
+      if (!intervention->TakesOverParsing(config)) continue;
+      if (location != nullptr) *location = mlir::UnknownLoc::get(config.getContext());
+      return llvm::success();
+    }
+    return RealParse(sources, block, config, location);
+  });
 }
 MLIRD_CHECK_SEAM(Parse, &mlir::parseSourceFile);
 

@@ -4,6 +4,7 @@
 #include "mlir/IR/Operation.h"
 #include "worker/mlir_abi/hooks.h"
 #include "worker/mlir_abi/seam.h"
+#include "worker/mlir_abi/uniquer.h"
 
 namespace llvm {
 // Of llvm/Pass.h, whose library a program on MLIR need not have.
@@ -24,6 +25,7 @@ MLIRD_MLIR_SEAM(void, ShutDown, (void* self), "_ZN4llvm8InitLLVMD1Ev") {
 // The destructor of MLIRContext, which frees every op name, type and attribute, and joins the
 // threads.
 MLIRD_MLIR_SEAM(void, DestroyContext, (void* self), "_ZN4mlir11MLIRContextD1Ev") {
+  EndShortcutOf(self);
   if (CurrentWatch().finished_module == nullptr) RealDestroyContext(self);
 }
 

@@ -9,11 +9,14 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlird/internal/replay.pb.h"
 #include "worker/mlir_abi/hooks.h"
+#include "worker/probes/weights.h"
 #include "worker/runtime/child.h"
 #include "worker/runtime/fault_handlers.h"
 
 namespace mlird {
 namespace {
+
+constexpr uint64_t kMinWeightBytes = 16 << 10;
 
 template <typename Printable>
 std::string AsPipeline(Printable& printable) {
@@ -164,6 +167,11 @@ class ReplayProbe : public Probe {
 
   internal::Snapshot Take(mlir::Operation* op) const {
     while (op->getParentOp() != nullptr) op = op->getParentOp();
+    std::optional<WeightsAside> aside;
+    if (request_.without_weights()) {
+      if (WeightBytes(*op->getContext()) < kMinWeightBytes) child_.Finish(0);
+      aside.emplace(*op->getContext());
+    }
     mlir::OpPrintingFlags flags;
     flags.enableDebugInfo().printGenericOpForm(request_.generic_form());
     internal::Snapshot snapshot;

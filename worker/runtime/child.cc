@@ -108,7 +108,7 @@ absl::Status Child::TakeJob(Descriptor null_device, const Seal* late_seal) {
   if (!request_.has_open()) {
     LoadAhead(request_);
     if (late_seal != nullptr) MLIRD_RETURN_IF_ERROR(late_seal->Apply());
-    UseSentFiles(std::move(received[0]), std::move(null_device));
+    UseSentFiles(received, std::move(null_device));
     UseSentVariables();
     return absl::OkStatus();
   }
@@ -132,7 +132,8 @@ absl::Status Child::TakeJob(Descriptor null_device, const Seal* late_seal) {
 
 absl::Status Child::PlaceDescriptors(std::vector<Descriptor>& received) {
   const auto& numbers = request_.descriptor_numbers();
-  if (received.size() != numbers.size() + size_t{1}) {
+  const auto lent = std::ranges::count_if(request_.files(), &internal::BundledFile::is_apart);
+  if (std::ssize(received) != 1 + numbers.size() + lent) {
     return absl::InternalError("the job's descriptors did not all arrive");
   }
   int highest = STDERR_FILENO;
@@ -151,7 +152,7 @@ absl::Status Child::PlaceDescriptors(std::vector<Descriptor>& received) {
   return absl::OkStatus();
 }
 
-void Child::UseSentFiles(Descriptor bundle, Descriptor null_device) {
+void Child::UseSentFiles(std::vector<Descriptor>& received, Descriptor null_device) {
   VirtualFiles::Observer observer;
   observer.written = [this](const std::string& name, const std::string* contents) {
     internal::ChildEvent event;
@@ -176,13 +177,16 @@ void Child::UseSentFiles(Descriptor bundle, Descriptor null_device) {
     Report(event);
     _exit(EXIT_FAILURE);
   };
-  files_ = std::make_unique<VirtualFiles>(std::move(bundle), std::move(null_device),
+  files_ = std::make_unique<VirtualFiles>(std::move(received[0]), std::move(null_device),
                                           request_.working_directory(), std::move(observer));
   for (const std::string& name : request_.unsent_folders()) files_->AddUnsentFolder(name);
   for (const std::string& name : request_.absent_files()) files_->AddAbsentFile(name);
+  size_t next_lent = 1 + request_.descriptor_numbers_size();
   for (const internal::BundledFile& file : request_.files()) {
     if (file.is_folder()) {
       files_->AddSentFolder(file.name());
+    } else if (file.is_apart()) {
+      files_->AddLentFile(file.name(), received[next_lent++].Release(), file.size());
     } else {
       files_->AddSentFile(file.name(), file.offset(), file.size());
     }
@@ -218,6 +222,11 @@ void Child::ReportReadFiles() {
     event.set_read_file(path);
     Report(event);
   });
+}
+
+uint64_t Child::outside_uses() {
+  const absl::MutexLock lock(&mutex_);
+  return missing_variables_.size() + (files_ == nullptr ? 0 : files_->uses());
 }
 
 bool Child::IsDying() const {

@@ -34,6 +34,9 @@ class Child {
   void Report(const internal::ChildEvent& event) ABSL_LOCKS_EXCLUDED(mutex_);
   void ReportExtension(const google::protobuf::Message& message) ABSL_LOCKS_EXCLUDED(mutex_);
 
+  // Rises whenever a sealed job turns to a file, or asks for a variable that it lacks.
+  uint64_t outside_uses() ABSL_LOCKS_EXCLUDED(mutex_);
+
   // Notes a drop-in's working directory, which the server knows only as a descriptor.
   void RecordFolder();
 
@@ -50,7 +53,7 @@ class Child {
 
   absl::Status TakeJob(Descriptor null_device, const Seal* late_seal);
   absl::Status PlaceDescriptors(std::vector<Descriptor>& received);
-  void UseSentFiles(Descriptor bundle, Descriptor null_device);
+  void UseSentFiles(std::vector<Descriptor>& received, Descriptor null_device);
   void UseSentVariables();
   void ReportReadFiles();
   // Whether a signal handler may be running, in which nothing is worth reporting.

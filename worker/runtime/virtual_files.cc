@@ -34,6 +34,7 @@ VirtualFiles::VirtualFiles(Descriptor bundle, Descriptor null_device,
 }
 
 std::string VirtualFiles::Key(const std::string& path) const {
+  ++uses_;
   return path.empty() ? "" : PathInJob(working_directory_, path);
 }
 
@@ -83,6 +84,11 @@ void VirtualFiles::AddSentFile(const std::string& name, uint64_t offset, uint64_
   Put(Key(name), {.offset = offset, .size = size});
 }
 
+void VirtualFiles::AddLentFile(const std::string& name, int fd, uint64_t size) {
+  const absl::MutexLock lock(&mutex_);
+  Put(Key(name), {.size = size, .lent = fd});
+}
+
 void VirtualFiles::AddSentFolder(const std::string& name) {
   const absl::MutexLock lock(&mutex_);
   Put(Key(name), {.kind = Kind::kFolder});
@@ -102,7 +108,7 @@ bool VirtualFiles::CopyContents(const Entry& entry, int fd) const {
   if (entry.written) return WriteAll(fd, *entry.written).ok();
   auto offset = static_cast<off_t>(entry.offset);
   for (uint64_t left = entry.size; left > 0;) {
-    const ssize_t count = sendfile(fd, bundle_.get(), &offset, left);
+    const ssize_t count = sendfile(fd, entry.lent < 0 ? bundle_.get() : entry.lent, &offset, left);
     if (count <= 0) return false;
     left -= count;
   }
@@ -130,6 +136,11 @@ int VirtualFiles::Open(const std::string& path, int flags) {
   if (entry->is_folder()) return Fail(EISDIR);
   if (flags & O_TRUNC) observer_.removed(Name(key));
 
+  // Its readers share one position. LLVM's have no use for that, since they map so large a file.
+  if (entry->lent >= 0 && (flags & O_ACCMODE) == O_RDONLY) {
+    lseek(entry->lent, 0, SEEK_SET);
+    return dup(entry->lent);
+  }
   // A copy, since each open file needs a position of its own.
   const int fd = memfd_create("file", MFD_CLOEXEC);
   if (fd < 0) return -1;

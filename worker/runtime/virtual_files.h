@@ -46,6 +46,8 @@ class VirtualFiles {
                Observer observer);
 
   void AddSentFile(const std::string& name, uint64_t offset, uint64_t size);
+  // One that is too large to copy. `fd` stays open for good.
+  void AddLentFile(const std::string& name, int fd, uint64_t size);
   void AddSentFolder(const std::string& name);
   // See the fields of v1::Job. Call these first, since what is sent overrides them.
   void AddUnsentFolder(const std::string& name);
@@ -65,9 +67,12 @@ class VirtualFiles {
 
   const std::string& TellWorkingDirectory() {
     has_told_working_directory_ = true;
+    ++uses_;
     return working_directory_;
   }
   bool has_told_working_directory() const { return has_told_working_directory_; }
+  // Rises with every call that names a path.
+  uint64_t uses() const { return uses_; }
 
  private:
   // An implied folder is known only for something that is in it.
@@ -77,10 +82,11 @@ class VirtualFiles {
     bool is_folder() const { return kind != Kind::kFile; }
 
     Kind kind = Kind::kFile;
-    // The contents: these if the job wrote them, or else that range of the bundle.
+    // The contents: these if the job wrote them, or else that range of `lent` or the bundle.
     std::optional<std::string> written;
     uint64_t offset = 0;
     uint64_t size = 0;
+    int lent = -1;
   };
 
   // One spelling for each file, and the name by which the observer knows it.
@@ -98,6 +104,7 @@ class VirtualFiles {
   const std::string working_directory_;
   const Observer observer_;
   std::atomic<bool> has_told_working_directory_ = false;
+  mutable std::atomic<uint64_t> uses_ = 0;
   absl::Mutex mutex_;
   std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> absent_ ABSL_GUARDED_BY(mutex_);

@@ -10,6 +10,7 @@
 #include "lib/base/files.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/back_end.h"
+#include "lib/job/blobs.h"
 #include "lib/job/named_paths.h"
 #include "lib/job/plugins.h"
 #include "lib/wire/fields.h"
@@ -29,6 +30,7 @@ class JobFiles {
       : is_open_(job.has_open()), bytes_left_(run.exit.limits.request_bytes) {
     for (const v1::File& file : job.files()) files_[file.name()] = file;
     if (!is_open_ || !job.input().empty()) Put(InputFileName(job), job.input());
+    if (job.has_input_blob()) *Put(InputFileName(job), "").mutable_blob() = job.input_blob();
     for (const google::protobuf::Any& extension : run.extensions) {
       if (internal::InputCopy copy; extension.UnpackTo(&copy)) Put(copy.name(), copy.contents());
     }
@@ -45,6 +47,12 @@ class JobFiles {
     return found == files_.end() || found->second.is_folder() ? nullptr : &found->second.contents();
   }
 
+  // Nothing if Find() has given the file's contents.
+  std::optional<v1::Blob> BlobOf(const std::string& name) {
+    const v1::File& file = files_.at(name);
+    return file.has_blob() ? std::optional(file.blob()) : std::nullopt;
+  }
+
   void Forget(const std::string& name) { files_.erase(name); }
 
   std::vector<v1::File> Take() {
@@ -56,9 +64,11 @@ class JobFiles {
   }
 
  private:
-  void Put(const std::string& name, std::string contents) {
-    files_[name].set_name(name);
-    files_[name].set_contents(std::move(contents));
+  v1::File& Put(const std::string& name, std::string contents) {
+    v1::File& file = files_[name] = {};
+    file.set_name(name);
+    file.set_contents(std::move(contents));
+    return file;
   }
 
   // Empty for all but an open job, whose caller is the server's own user. The names of descriptors
@@ -74,6 +84,10 @@ class JobFiles {
   void ReadFromDisk(const std::string& name) {
     std::error_code error;
     if (!fs::is_regular_file(OnDisk(name), error)) return;
+    if (const std::optional<v1::Blob> blob = BlobAt(OnDisk(name))) {
+      *Put(name, "").mutable_blob() = *blob;
+      return;
+    }
     absl::StatusOr<std::string> contents = ReadFile(OnDisk(name), bytes_left_);
     if (!contents.ok()) return;
     bytes_left_ -= contents->size();
@@ -223,6 +237,7 @@ absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRu
         "the input cannot be read a second time; run the job on a file that stays");
   }
   failing.input = ToUtf8(*input).value_or(*input);  // The stock tools take nothing else.
+  failing.input_blob = files.BlobOf(failing.input_name);
   for (const NamedPath& named : FindNamedPaths(line)) {
     if (!named.MayBeRead() || files.Find(named.path) != nullptr) continue;
     const std::string folder = PathInJob(files.folder(), named.path);
@@ -249,6 +264,7 @@ absl::StatusOr<Case> MakeCase(JobRunner& runner, const v1::Job& job, const JobRu
 v1::Job ToPipelineJob(Case failing) {
   v1::Job job = std::move(failing.settings);
   job.set_input(std::move(failing.input));
+  if (failing.input_blob) *job.mutable_input_blob() = *failing.input_blob;
   job.set_input_name(ValidUtf8(failing.input_name));
   job.set_pipeline(failing.pipeline.empty() ? "any()" : ValidUtf8(failing.pipeline));
   for (const std::string& flag : failing.flags) job.add_flags(ValidUtf8(flag));
@@ -268,10 +284,12 @@ v1::Job ToJob(const Case& failing) {
   job.mutable_files()->Add(failing.files.begin(), failing.files.end());
   if (failing.input_name == "-") {
     job.set_input(failing.input);
+    if (failing.input_blob) *job.mutable_input_blob() = *failing.input_blob;
   } else {
     v1::File& input = *job.add_files();
     input.set_name(failing.input_name);
     input.set_contents(failing.input);
+    if (failing.input_blob) *input.mutable_blob() = *failing.input_blob;
   }
   return job;
 }

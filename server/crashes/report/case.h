@@ -3,6 +3,7 @@
 #ifndef MLIRD_SERVER_CRASHES_REPORT_CASE_H_
 #define MLIRD_SERVER_CRASHES_REPORT_CASE_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@
 
 namespace mlird {
 
-// It holds all that it reads, and so can be run sealed, again and again.
+// It holds all that it reads but blobs, and so can be run sealed, again and again.
 struct Case {
   Tool tool = Tool::kOpt;
   // What a reproducer's command starts with. Empty: the tool's own name.
@@ -25,6 +26,8 @@ struct Case {
   std::vector<std::string> pass_flags;
   // Text or bytecode.
   std::string input;
+  // In place of `input`. See weights.h.
+  std::optional<v1::Blob> input_blob;
   // What locations call the input. "-" is standard input.
   std::string input_name = "input.mlir";
   // The other files that the flags and the pipeline name.

@@ -19,6 +19,7 @@
 #include "server/crashes/report/inner_case.h"
 #include "server/crashes/report/site.h"
 #include "server/crashes/report/triage.h"
+#include "server/crashes/report/weights.h"
 
 namespace mlird {
 namespace {
@@ -85,7 +86,7 @@ class Examiner {
         is_error_(run.result.outcome() == v1::OUTCOME_FAILED),
         is_hang_(run.exit.stop == Stop::kTime),
         was_stopped_(run.exit.stop != Stop::kNone) {
-    const absl::Duration run_time = FromProto(run.result.run_time());
+    const absl::Duration run_time = FromProto(run.result.run_time()) + run.spared_time;
     // Some is left for ending the last replay, and for the answer's way to the caller.
     deadline_ =
         absl::Now() - run_time + 3 * timeout_ - std::max(timeout_ / 4, absl::Milliseconds(50));
@@ -122,8 +123,18 @@ class Examiner {
       CopyBackEnd({}, whole_.settings);
       whole_.settings.set_emit(v1::EMIT_LLVM);
     }
-    std::optional<v1::Reproducer> smaller = FindSmaller();
-    v1::Reproducer whole = VerifyWhole(smaller.has_value());
+    std::optional<v1::Reproducer> light = TryWithoutWeights();
+    if (whole_.input_blob && whole_.keeps_output) {
+      crash.mutable_reproducer()->set_description("the input's weights are what is too large");
+      return;
+    }
+    if (const absl::Status read = ReadBlobs(runner_, whole_); !read.ok()) {
+      crash.mutable_reproducer()->set_description(
+          absl::StrCat("the failure needs the input's weights; ", read.message()));
+      return;
+    }
+    std::optional<v1::Reproducer> smaller = IsHeavy() ? std::nullopt : FindSmaller();
+    v1::Reproducer whole = light ? *std::move(light) : VerifyWhole(smaller.has_value());
     if (smaller) *crash.mutable_whole_reproducer() = whole;
     *crash.mutable_reproducer() = smaller ? *std::move(smaller) : std::move(whole);
   }
@@ -187,6 +198,20 @@ class Examiner {
     if (!reproducer.verified()) return std::nullopt;
     return reproducer;
   }
+
+  // If that fails in the same way, it is the whole case from then on.
+  std::optional<v1::Reproducer> TryWithoutWeights() {
+    if (FailedIn(StepKind::kParse)) return std::nullopt;
+    std::optional<Case> light = WithoutWeights(runner_, Without(whole_, *kPrintFlag));
+    if (!light) return std::nullopt;
+    light->flags = whole_.flags;
+    std::optional<v1::Reproducer> found = Try(*light, "the whole job, without its weights");
+    if (found) whole_ = *std::move(light);
+    return found;
+  }
+
+  // As text, bytecode's weights take twice the room, and each snapshot has them again.
+  bool IsHeavy() const { return IsBinary(whole_.input) && whole_.input.size() > 16 * kMiB; }
 
   // The last snapshot at each level.
   std::map<uint32_t, internal::Snapshot> TakeSnapshots(internal::ReplayRequest request) {
@@ -312,7 +337,7 @@ class Examiner {
         whole_.pipeline.empty() ? "the whole input" : "the whole input, with the whole pipeline";
     if (!whole_.origin.empty()) description = whole_.origin;
     const absl::Duration timeout = is_hang_ && has_smaller ? timeout_ / 2 : timeout_;
-    if (IsBinary(whole_.input) && !FailedIn(StepKind::kParse)) {
+    if (IsBinary(whole_.input) && !IsHeavy() && !FailedIn(StepKind::kParse)) {
       internal::ReplayRequest request;
       request.set_at_start(true);
       if (auto snapshots = TakeSnapshots(request); !snapshots.empty()) {

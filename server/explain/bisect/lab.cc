@@ -1,6 +1,7 @@
 #include "server/explain/bisect/lab.h"
 
 #include "lib/job/back_end.h"
+#include "lib/job/validate.h"
 #include "lib/wire/fields.h"
 #include "server/explain/lower.h"
 #include "server/explain/lower/plan.h"
@@ -21,7 +22,7 @@ Lab::Lab(JobRunner& runner, const Program& first, absl::Duration compile_time, v
          Tolerance tolerance)
     : runner_(runner), job_(first.job), call_(std::move(call)), tolerance_(tolerance) {
   const absl::Duration own = FromProto(job_.timeout());
-  time_limit_ = own == absl::ZeroDuration() ? runner.limits().timeout : own;
+  time_limit_ = LimitsOf(job_, runner.limits()).timeout;
   patience = own == absl::ZeroDuration() ? std::min(time_limit_, kDefaultPatience) : own;
   // The first compile may have stopped short of lowering, and then says little.
   if (first.is_made()) {

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/units.h"
+#include "lib/job/validate.h"
 #include "lib/wire/fields.h"
 #include "mlird/internal/pipeline.pb.h"
 
@@ -39,10 +40,11 @@ TrialStep Always(std::string passes) {
 Trials::Trials(JobRunner& runner, v1::Job job, absl::Duration budget,
                std::function<void()> on_trial)
     : runner_(runner), job_(std::move(job)), on_trial_(std::move(on_trial)) {
-  job_limit_ = FromProto(job_.timeout());
-  if (job_limit_ == absl::ZeroDuration()) job_limit_ = runner.limits().timeout;
+  job_limit_ = LimitsOf(job_, runner.limits()).timeout;
   budget_ = std::min(budget, job_limit_);
   states_.emplace_back().module.swap(*job_.mutable_input());
+  input_blob_.reset(job_.release_input_blob());
+  job_.clear_output_blob();
   job_.set_pipeline(kNoPasses);
   // Threads would decide which of two errors comes first.
   job_.add_flags("--mlir-disable-threading");
@@ -130,6 +132,7 @@ bool Trials::RunFrom(State& from, std::span<const TrialStep> steps, absl::Durati
   internal::Trial trial;
   for (const State* state : from.PathFrom(kept)) trial.add_replay(state->passes);
   trial.set_keep_module(kept != &from && keeps_modules_ && kept_bytes_ < kMaxKeptBytes);
+  trial.set_is_on_kept_module(kept->parent != nullptr);
   trial.mutable_steps()->Add(steps.begin(), steps.end());
 
   std::optional<JobRun> run =
@@ -206,7 +209,11 @@ std::optional<JobRun> Trials::Run(std::string& module, const RunOptions& options
   if (!status_.ok()) return std::nullopt;
   *job_.mutable_timeout() = ToProto(timeout);
   job_.mutable_input()->swap(module);  // It may be hundreds of megabytes.
+  if (input_blob_ != nullptr && &module == &states_.front().module) {
+    *job_.mutable_input_blob() = *input_blob_;
+  }
   absl::StatusOr<JobRun> run = runner_.Run(job_, options);
+  job_.clear_input_blob();
   job_.mutable_input()->swap(module);
   ++count_;
   on_trial_();

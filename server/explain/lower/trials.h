@@ -113,6 +113,8 @@ class Trials {
   JobRunner& runner_;
   // Without its input, which is the root's module.
   v1::Job job_;
+  // If set, it stands for that module.
+  std::unique_ptr<v1::Blob> input_blob_;
   absl::Duration job_limit_;
   const absl::Time start_ = absl::Now();
   absl::Duration budget_;

@@ -31,10 +31,12 @@ v1::Job WithPipeline(v1::Job job, const Catalog& catalog, const std::string& pip
     v1::File& input = *job.add_files();
     input.set_name(job.input_name());
     input.mutable_contents()->swap(*job.mutable_input());
+    input.set_allocated_blob(job.release_input_blob());
   }
   job.clear_input_name();
   job.clear_pipeline();
   job.clear_flags();
+  job.clear_reuse_before();
   job.clear_emit();
   job.mutable_command()->Assign(words.begin(), words.end());
   return job;

@@ -4,12 +4,11 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "mlird/jobs.h"
 #include "mlird/pipelines.h"
+#include "test/support/corpus_case.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -84,43 +83,6 @@ TEST_F(CorpusTest, EachTypedPipelineIsTreatedAsItsLineExpects) {
   }
 }
 
-// One of the corpus's command lines, taken apart.
-struct Case {
-  Case(const nlohmann::json& line, const std::set<std::string>& passes) {
-    const std::vector<std::string> words = line["args"];
-    std::vector<std::string> listed;
-    for (size_t i = 0; i < words.size(); ++i) {
-      const std::string& word = words[i];
-      const size_t start = std::min(word.find_first_not_of('-'), word.size());
-      const size_t equals = std::min(word.find('='), word.size());
-      const std::string name = word.substr(start, equals - start);
-      const std::string value = word.substr(std::min(equals + 1, word.size()));
-      if (start == 0) {
-        file = word;
-      } else if (name == "o") {
-        if (equals == word.size()) ++i;
-      } else if (name.empty()) {
-        continue;
-      } else if (name == "pass-pipeline" || name == "p") {
-        pipeline = equals == word.size() ? words.at(++i) : value;
-      } else if (passes.contains(name)) {
-        listed.push_back(absl::StrCat(name, "{", value, "}"));
-      } else {
-        flags.push_back(word);
-      }
-    }
-    is_anchored = !pipeline.empty();
-    if (!is_anchored) pipeline = absl::StrJoin(listed, ",");
-    if (line["stdin"].is_string()) file = line["stdin"];
-  }
-
-  std::string file;
-  std::string pipeline;
-  // False for a list that was made from flags.
-  bool is_anchored = false;
-  std::vector<std::string> flags;
-};
-
 // The stock tool prints that a pipeline in an option has an unknown pass, and exits with 0.
 bool StockFindsAnUnknownPass(const nlohmann::json& line) {
   RunSpec spec = {.argv = {StockProgram("mlir-opt")},
@@ -132,15 +94,12 @@ bool StockFindsAnUnknownPass(const nlohmann::json& line) {
 }
 
 TEST_F(CorpusTest, NoPipelineThatDoesItsWorkUnderTheStockToolIsRefused) {
-  std::set<std::string> passes;
-  const v1::ListPassesResponse listed = Must(ListPasses(server_.client()));
-  for (const v1::PassDescription& pass : listed.passes()) passes.insert(pass.name());
-
+  const std::set<std::string> passes = PassNames(server_.client());
   std::set<std::string> checked;
   int compared = 0;
   for (const nlohmann::json& line : Lines("corpus/cases.jsonl")) {
     if (line["tool"] != "mlir-opt" || line["exit"] != 0) continue;
-    const Case test(line, passes);
+    const CorpusCase test(line, passes);
     if (test.pipeline.empty()) continue;
     SCOPED_TRACE(line.dump());
     v1::Job job;

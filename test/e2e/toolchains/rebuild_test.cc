@@ -55,6 +55,28 @@ INSTANTIATE_TEST_SUITE_P(, RebuildTest,
                                            Loop{"plain-opt", "helper"},
                                            Loop{nullptr, "stamp_plugin"}, Loop{nullptr, "helper"}));
 
+// Each rebuild takes seconds, so one loop will do.
+class ReuseTest : public RebuildTest {};
+INSTANTIATE_TEST_SUITE_P(, ReuseTest, ::testing::Values(Loop{nullptr, "stamp_plugin"}));
+
+TEST_P(ReuseTest, OnlyWhoAsksForItGetsTheIrThatTheOldBuildHasMade) {
+  const auto compile = [&](std::vector<std::string> flags) {
+    flags.insert(flags.begin(), {"compile", "empty.mlir", "-p", "builtin.module(cse,cse,stamp)"});
+    return Json(flags);
+  };
+  Edit();
+  EXPECT_EQ(compile({})["resumed_passes"], 0);
+  const std::string word = Edit();
+  const Finished reused = Mlird(
+      {"compile", "empty.mlir", "-p", "builtin.module(cse,cse,stamp)", "--reuse-before", "stamp"});
+  EXPECT_THAT(reused, Complains(0, "from an earlier build"));
+  EXPECT_THAT(reused.output, ::testing::HasSubstr(word));
+  EXPECT_EQ(compile({"--reuse-before", "cse#2"})["resumed_passes"], 1);
+  const nlohmann::json plain = compile({});
+  EXPECT_EQ(plain["resumed_passes"], 0);
+  EXPECT_EQ(plain["cached"], false);
+}
+
 TEST_P(RebuildTest, TheNextJobUsesTheNewBuildAndNoStoredResultOfTheOld) {
   const auto is_cached = [&] {
     return Json({"compile", "empty.mlir", "-p", "builtin.module(stamp)"})["cached"];

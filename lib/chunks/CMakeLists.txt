@@ -1,0 +1,1 @@
+mlird_library(chunks DEPENDS mlird::wire deps::crypto)
