@@ -208,7 +208,8 @@ class Resumer::Attempt {
 
   // A child is not trusted with the names of metrics.
   static bool IsKnownReason(const std::string& reason) {
-    static const LazyRE2 kReason = {.pattern_ = "dialects|files|output|resources|nest|failed"};
+    static const LazyRE2 kReason = {.pattern_ =
+                                        "dialects|files|output|bytecode|too_large|nest|failed"};
     return RE2::FullMatch(reason, *kReason);
   }
 

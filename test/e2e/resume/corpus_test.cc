@@ -69,6 +69,8 @@ TEST_F(CorpusTest, EveryTestOfMlirGivesTheBytesOfAWholeRun) {
     if (line["tool"] != "mlir-opt" || line["deterministic"] != true) continue;
     const CorpusCase test(line, passes);
     if (test.pipeline.empty() || !ParsePipeline(test.pipeline).ok()) continue;
+    // It goes by addresses, and so which of two errors it finds varies under the stock tool too.
+    if (absl::StrContains(test.pipeline, "arm-sme-tile-allocation")) continue;
     std::vector<PipelineElement> elements = ParsePipeline(test.pipeline).elements;
     (test.is_anchored ? elements.front().children : elements).push_back({.name = "cse"});
     v1::Job job;
@@ -80,12 +82,14 @@ TEST_F(CorpusTest, EveryTestOfMlirGivesTheBytesOfAWholeRun) {
       is_split |= absl::StrContains(flag, "split-input-file");
       if (flag.ends_with("allow-unregistered-dialect")) job.add_flags(flag);
     }
-    const std::string text = Contents(SharedFolder() + "/corpus/upstream/" + test.file);
+    const std::string id = line["id"];
+    const std::string text =
+        Contents(SharedFolder() + "/corpus/upstream/" + id.substr(0, id.find('#')));
     std::vector<std::string> parts = {text};
     if (is_split) parts = absl::StrSplit(text, "// -----");
     if (GetEnvironment("MLIRD_TEST_ALL").empty()) parts.resize(1);
     for (size_t i = 0; i < parts.size(); ++i) {
-      SCOPED_TRACE(absl::StrCat(line["id"].dump(), " part ", i, " ", job.pipeline()));
+      SCOPED_TRACE(absl::StrCat(id, " part ", i, " ", job.pipeline()));
       job.set_input(parts[i]);
       boundaries += ExpectTheSameAtEveryBoundary(job);
     }

@@ -150,7 +150,15 @@ TEST_F(ResumeTest, ResourcesComeAlongOrElseAllRuns) {
   EXPECT_THAT(last_.output(), HasSubstr("a.weight = 7"));
   job_.set_input(R"(module {} {-# external_resources: { mine: { key: "value" } } #-})");
   EXPECT_EQ(Edit("cse,@"), 0U);
-  EXPECT_THAT(Status().not_resumed(), Contains(Key("resources")));
+  EXPECT_THAT(Status().not_resumed(), Contains(Key("bytecode")));
+}
+
+TEST_F(ResumeTest, IrThatBytecodeWouldChangeIsNotKept) {
+  job_.set_input(R"(#domain = #llvm.alias_scope_domain<id = distinct[0]<>>
+      module attributes {a.a = #llvm.alias_scope<id = distinct[1]<>, domain = #domain>,
+                         a.b = #llvm.alias_scope<id = distinct[2]<>, domain = #domain>} {})");
+  EXPECT_EQ(Edit("cse,@"), 0U);
+  EXPECT_THAT(Status().not_resumed(), Contains(Key("bytecode")));
 }
 
 TEST_F(ResumeTest, AFlagThatWatchesThePassesSeesThemAll) {

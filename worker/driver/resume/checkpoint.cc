@@ -1,10 +1,13 @@
 #include "worker/driver/resume/checkpoint.h"
 
 #include "llvm/Support/MemoryBuffer.h"
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "mlir/Support/DebugStringHelper.h"
 #include "worker/mlir_abi/locations.h"
 #include "worker/mlir_abi/resources.h"
 #include "worker/probes/weights.h"
@@ -40,6 +43,23 @@ class Silence : public mlir::ScopedDiagnosticHandler {
       : ScopedDiagnosticHandler(&context, [](mlir::Diagnostic& /*said*/) {}) {}
 };
 
+// Bytecode holds most dialects' attributes and types as text, each by itself. That loses what a
+// printer leaves out, and which distinct attributes and resources are the same.
+template <typename Part>
+bool SurvivesAsText(Part part) {
+  if (llvm::isa<mlir::BuiltinDialect>(part.getDialect())) return true;
+  const std::string text = mlir::debugString(part);
+  if (llvm::StringRef(text).contains("distinct[") ||
+      llvm::StringRef(text).contains("dense_resource<")) {
+    return false;
+  }
+  if constexpr (std::is_same_v<Part, mlir::Type>) {
+    return mlir::parseType(text, part.getContext()) == part;
+  } else {
+    return mlir::parseAttribute(text, part.getContext()) == part;
+  }
+}
+
 }  // namespace
 
 Dialects LoadedDialects(mlir::MLIRContext& context) {
@@ -74,8 +94,8 @@ bool ExtendsDialectsAlike(mlir::PassManager& manager, const std::string& pipelin
   return is_within(before, now) && is_within(now, before);
 }
 
-bool SaveModule(mlir::Operation* root, llvm::StringRef input, uint64_t max_bytes,
-                internal::Checkpoint& checkpoint) {
+const char* SaveModule(mlir::Operation* root, llvm::StringRef input, uint64_t max_bytes,
+                       internal::Checkpoint& checkpoint) {
   mlir::MLIRContext& context = *root->getContext();
   const auto is_in_input = [&](const mlir::AsmResourceBlob& data) {
     return data.getData().begin() >= input.begin() && data.getData().end() <= input.end();
@@ -94,9 +114,22 @@ bool SaveModule(mlir::Operation* root, llvm::StringRef input, uint64_t max_bytes
   const WeightsAside aside(context, is_in_input);
   const Silence silence(context);
   BoundedStream stream(*checkpoint.mutable_module(), max_bytes);
-  bool is_written = false;
-  abi::PeekAtFileNames([&] { is_written = mlir::writeBytecodeToFile(root, stream).succeeded(); });
-  return is_written && stream.tell() <= max_bytes;
+  bool is_whole = true;
+  llvm::DenseSet<const void*> checked;
+  const auto check = [&](auto part, std::optional<llvm::StringRef>& /*group*/,
+                         mlir::DialectBytecodeWriter& /*writer*/) {
+    if (is_whole && checked.insert(part.getAsOpaquePointer()).second)
+      is_whole = SurvivesAsText(part);
+    return llvm::failure();  // It is then written in the usual way.
+  };
+  mlir::BytecodeWriterConfig config;
+  config.attachAttributeCallback(check);
+  config.attachTypeCallback(check);
+  abi::PeekAtFileNames([&] {
+    if (mlir::writeBytecodeToFile(root, stream, config).failed()) is_whole = false;
+  });
+  if (stream.tell() > max_bytes || checkpoint.ByteSizeLong() > max_bytes) return "too_large";
+  return is_whole ? nullptr : "bytecode";
 }
 
 bool RestoreModule(const internal::Checkpoint& checkpoint, llvm::StringRef input,

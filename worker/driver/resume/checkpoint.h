@@ -18,9 +18,10 @@ bool LoadDialects(const Dialects& names, mlir::MLIRContext& context);
 // interfaces. Before `manager` runs.
 bool ExtendsDialectsAlike(mlir::PassManager& manager, const std::string& pipeline);
 
-// Sets the module, the weights and the dialects. False if that would take more than `max_bytes`.
-bool SaveModule(mlir::Operation* root, llvm::StringRef input, uint64_t max_bytes,
-                internal::Checkpoint& checkpoint);
+// Sets the module, the weights and the dialects. Returns null, or why that would not do; see
+// CacheStatus.not_resumed.
+const char* SaveModule(mlir::Operation* root, llvm::StringRef input, uint64_t max_bytes,
+                       internal::Checkpoint& checkpoint);
 
 // Makes `root` that module.
 bool RestoreModule(const internal::Checkpoint& checkpoint, llvm::StringRef input,

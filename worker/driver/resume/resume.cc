@@ -217,7 +217,7 @@ class Resumer : public Intervention {
     fflush(stdout);
     if (FileSize(STDOUT_FILENO) + FileSize(STDERR_FILENO) + llvm::outs().tell() > 0)
       return "output";
-    return unclaimed_ != nullptr && !unclaimed_->getPrinters().empty() ? "resources" : nullptr;
+    return unclaimed_ != nullptr && !unclaimed_->getPrinters().empty() ? "bytecode" : nullptr;
   }
 
   void MaybeKeep(PassOrder::Range range) {
@@ -235,11 +235,8 @@ class Resumer : public Intervention {
       kept.set_passes(passes);
       *kept.mutable_run_time() = ToProto(FromProto(request_.from().run_time()) + (start - start_));
       *kept.mutable_nests() = pipeline_.nests->SoFar();
-      if (!SaveModule(root_, input_, request_.max_bytes(), kept) ||
-          kept.ByteSizeLong() > request_.max_bytes()) {
-        obstacle = "resources";
-      }
-      request_.set_max_bytes(obstacle == nullptr ? request_.max_bytes() - kept.ByteSizeLong() : 0);
+      obstacle = SaveModule(root_, input_, request_.max_bytes(), kept);
+      if (obstacle == nullptr) request_.set_max_bytes(request_.max_bytes() - kept.ByteSizeLong());
       keeping_time_ += absl::Now() - start;
     }
     if (obstacle != nullptr) said.set_not_kept(obstacle);
