@@ -12,16 +12,13 @@
 
 namespace mlird {
 
-// Why the server ended a child. After kCopies, for too many copies of it or one that is stuck, the
-// job is run again.
-enum class Stop { kNone, kCancelled, kTime, kMemory, kOutput, kCopies };
+// Why the server ended a child.
+enum class Stop { kNone, kCancelled, kTime, kMemory, kOutput };
 
 struct ChildExit {
   Stop stop = Stop::kNone;
   // The limits that this child had.
   Limits limits;
-  // Whether it could leave the verifier to copies of itself.
-  bool could_fork = false;
   // Whether its time ran out because it was stopped, or waited for its caller's streams.
   bool was_held_up = false;
   // Set if the driver returned. The rest is then not.

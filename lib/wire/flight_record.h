@@ -99,7 +99,6 @@ struct RecordedLibrary {
 struct FlightRecord {
   static constexpr uint32_t kMaxSteps = 512;
   static constexpr uint32_t kMaxStacks = 64;
-  static constexpr uint32_t kMaxCopies = 3;
 
   // Set once the driver opens its input. Before that, exit() is how it answers --help or a bad
   // flag. After that, exit() is a crash.
@@ -112,11 +111,6 @@ struct FlightRecord {
   Failure failure;
   // What was added to the program's addresses when it was loaded.
   uint64_t load_bias;
-  // How many copies of the child may verify at once. The server keeps this one up to date.
-  uint32_t allowed_copies;
-  // The copies that have not been seen to succeed.
-  uint32_t open_checks;
-  uint32_t verified_aside;
 
   Step steps[kMaxSteps];
 

@@ -40,8 +40,6 @@ enum class Sealing : uint8_t {
   // The child is for an open job, or seals itself once it has loaded the job's plugins.
   kNotYet,
   kSealed,
-  // It may fork copies of itself, which the watchdog counts.
-  kSealedButForks,
 };
 
 // Comes with these descriptors: the leash, the child's channel, and its flight record.

@@ -182,7 +182,6 @@ void CachedRunner::Store(const Lookup& lookup, JobRun& run) {
 JobRun CachedRunner::Answer(const JobQueue::Ticket& ticket, v1::JobResult result) {
   const absl::Duration original = FromProto(result.run_time());
   result.set_cached(result.outcome() == v1::OUTCOME_OK);
-  result.clear_verified_aside();
   result.clear_resumed_passes();
   result.set_job_id(ticket.id());
   *result.mutable_queue_time() = ToProto(ticket.queue_time());

@@ -65,7 +65,6 @@ Engine::Engine(const Settings& settings, Lifetime& lifetime, Lowerer lowerer,
       lowerer_(std::move(lowerer)),
       explainers_(std::move(explainers)),
       scheduler_{.limits = settings.limits,
-                 .cores = settings.cores,
                  .queue{settings.jobs, settings.limits},
                  .toolchains{settings.toolchains},
                  .blobs{settings.state_folder + "/blobs", settings.limits}} {

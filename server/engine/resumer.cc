@@ -164,8 +164,7 @@ class Resumer::Attempt {
   }
 
   void Keep(Checkpoint& checkpoint, const JobRun& run) {
-    const bool is_unverified = run.exit.record != nullptr && run.exit.record->open_checks != 0;
-    if (checkpoint.passes() == 0 || checkpoint.passes() >= keys_.size() || is_unverified ||
+    if (checkpoint.passes() == 0 || checkpoint.passes() >= keys_.size() ||
         run.code != worker_code_ || run.code->IsOutdated()) {
       return;
     }

@@ -214,8 +214,7 @@ absl::Status CompleteToolchains(ToolchainFlags flags, Settings& settings) {
 std::variant<Settings, int> ParseSettings(const std::vector<std::string>& arguments) {
   const MachineShare machine = FindMachineShare();
   Settings settings = {.jobs = machine.cores,
-                       .limits = {.timeout = absl::ZeroDuration(), .memory_bytes = 0},
-                       .cores = machine.cores};
+                       .limits = {.timeout = absl::ZeroDuration(), .memory_bytes = 0}};
   ToolchainFlags toolchains;
   bool version = false;
   Flags flags(kServerProgram, "Runs an mlird server in the foreground.", kExamples);

@@ -18,7 +18,6 @@ struct Settings {
   bool owner_only = false;
   int64_t jobs = 1;
   Limits limits;
-  int64_t cores = 1;
   bool allow_run = false;
   Toolchains::Options toolchains;
   // Where `mlird toolchains add` keeps them. Empty on a server that takes none that way.

@@ -66,8 +66,7 @@ absl::StatusOr<JobRun> ChildRun::Run() {
   run.exit.limits = LimitsOf(job, scheduler.limits);
   JobIo io(job, options, blobs, run);
   MLIRD_RETURN_IF_ERROR(io.Prepare(toolchain, process.is_as_is()));
-  Sealing sealing = verify_aside ? Sealing::kSealedButForks : Sealing::kSealed;
-  if (!sealed || !run.plugins.empty()) sealing = Sealing::kNotYet;
+  const Sealing sealing = sealed && run.plugins.empty() ? Sealing::kSealed : Sealing::kNotYet;
   MLIRD_ASSIGN_OR_RETURN(const ChildProcess child, process.TakeChild(sealing));
 
   Watchdog::Terms terms = {.limits = run.exit.limits,
@@ -78,16 +77,11 @@ absl::StatusOr<JobRun> ChildRun::Run() {
   if (options.caller_descriptors) {
     terms.on_waiting = [this](bool waiting) { ticket.SetLending(waiting); };
   }
-  if (sealing == Sealing::kSealedButForks) {
-    run.exit.could_fork = true;
-    io.AllowVerifyingAside();
-    terms.idle_cores = [this] { return scheduler.IdleCores(); };
-  }
   {
     Watchdog::Guard guard(scheduler.watchdog, child, std::move(terms));
     MLIRD_RETURN_IF_ERROR(io.SendTo(child.channel.get()));
     may_repeat = sealed && !options.on_extension;
-    if (!options.fresh_worker && !verify_aside) process.ForkSpare(sealing);
+    if (!options.fresh_worker) process.ForkSpare(sealing);
     MLIRD_RETURN_IF_ERROR(Follow(child, guard, io, run.exit));
     run.exit.stop = guard.stop();
     run.exit.was_held_up = guard.was_held_up();
@@ -99,10 +93,6 @@ absl::StatusOr<JobRun> ChildRun::Run() {
     run.exit.stop = Stop::kOutput;
   }
   if (io.is_past_blob_limit()) run.exit.limits.output_bytes = io.max_blob_bytes();
-  if (uint32_t count = 0; verify_aside && pread(child.flight_record.get(), &count, sizeof count,
-                                                offsetof(FlightRecord, verified_aside)) > 0) {
-    run.result.set_verified_aside(count);
-  }
   ClassifyOutcome(run.exit, run.result);
   MLIRD_RETURN_IF_ERROR(io.Collect());
   return run;

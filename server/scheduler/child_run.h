@@ -18,8 +18,6 @@ struct ChildRun {
   const v1::Toolchain& toolchain;
   const v1::Job& job;
   const RunOptions& options;
-  // Lets the child leave the verifier to copies of itself.
-  bool verify_aside = false;
   // After an error: whether running the job again would do no harm.
   bool may_repeat = true;
 };

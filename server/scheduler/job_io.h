@@ -25,7 +25,6 @@ class JobIo {
 
   // `toolchain` is that of the child's worker, which `is_as_is` or has loaded its plugins.
   absl::Status Prepare(const v1::Toolchain& toolchain, bool is_as_is);
-  void AllowVerifyingAside() { request_.set_verify_aside(true); }
   absl::Status SendTo(int channel) const;
 
   // Takes an event that was `size` bytes long.

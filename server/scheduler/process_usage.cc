@@ -63,24 +63,4 @@ uint64_t OpenFileBytes(pid_t pid) {
   return bytes;
 }
 
-bool CanListCopies() {
-  static const bool kCan = access("/proc/thread-self/children", R_OK) == 0;
-  return kCan;
-}
-
-std::vector<pid_t> ListCopies(pid_t pid, size_t enough) {
-  std::vector<pid_t> found = {pid};
-  for (size_t next = 0; next < found.size() && found.size() <= enough; ++next) {
-    std::error_code error;
-    for (std::filesystem::directory_iterator
-             thread(absl::StrCat("/proc/", found[next], "/task"), error),
-         end;
-         !error && thread != end; thread.increment(error)) {
-      std::istringstream children(ReadFile(thread->path() / "children").value_or(""));
-      for (pid_t child = 0; found.size() <= enough && children >> child;) found.push_back(child);
-    }
-  }
-  return {found.begin() + 1, found.end()};
-}
-
 }  // namespace mlird

@@ -7,7 +7,6 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <vector>
 
 #include "absl/time/time.h"
 
@@ -30,12 +29,8 @@ ProcessUsage MeasureProcess(pid_t pid);
 bool WaitsForStream(pid_t pid);
 
 // The size of the files that it has open besides its standard streams. Those of a sealed job are
-// all in memory.
+// in memory, but for its blobs, which are left out.
 uint64_t OpenFileBytes(pid_t pid);
-
-// The process's children and theirs, but no more than `enough`. Not every kernel can tell.
-std::vector<pid_t> ListCopies(pid_t pid, size_t enough);
-bool CanListCopies();
 
 }  // namespace mlird
 

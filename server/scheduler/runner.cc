@@ -2,14 +2,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
-#include "lib/job/blobs.h"
 #include "lib/job/command.h"
 #include "lib/job/plugins.h"
 #include "lib/job/validate.h"
 #include "lib/wire/fields.h"
 #include "server/scheduler/child_run.h"
 #include "server/scheduler/front_end.h"
-#include "server/scheduler/process_usage.h"
 #include "server/scheduler/stand_in/stand_in.h"
 
 namespace mlird {
@@ -17,15 +15,6 @@ namespace {
 
 // For a job whose worker died under it.
 constexpr int kMaxAttempts = 3;
-// Below this, a job's verifier is seldom worth a child that may fork.
-constexpr size_t kMinBytesToVerifyAside = 64 * kKiB;
-
-// Whether a child that verified aside may have ended otherwise than the stock tool would have.
-bool IsInDoubt(const ChildExit& exit) {
-  if (!exit.could_fork || exit.returned || exit.stop == Stop::kTime || HasOutsideCause(exit))
-    return false;
-  return exit.stop == Stop::kMemory || exit.stop == Stop::kCopies || exit.record->open_checks != 0;
-}
 
 }  // namespace
 
@@ -48,14 +37,6 @@ absl::Status JobRunner::CheckToolchain(const v1::Job& job, const RunOptions& opt
   }
   if (job.emit() >= v1::EMIT_LLVM) MLIRD_RETURN_IF_ERROR(Require(v1::CAPABILITY_EMIT));
   return Require(options.needs);
-}
-
-// Only a job that can be run again unseen, and that does not time itself.
-bool JobRunner::MayVerifyAside(const v1::Job& job, const RunOptions& options) const {
-  const bool is_large = job.ByteSizeLong() >= kMinBytesToVerifyAside || !BlobsOf(job).empty();
-  return (!has_started_a_child_ || !options.aids.empty()) && !job.has_open() &&
-         options.probes.empty() && !options.task && is_large && ToolOfJob(job) == Tool::kOpt &&
-         scheduler_.IdleCores() > 0 && CanListCopies() && !PrintsMeasurements(job);
 }
 
 absl::StatusOr<JobRun> JobRunner::Run(const v1::Job& job, const RunOptions& options) {
@@ -101,10 +82,7 @@ absl::StatusOr<JobRun> JobRunner::RunInBestWay(const v1::Job& job, const RunOpti
     BareTool tool(run, run_own, process->kept_catalog(), process->is_opt_tool());
     return RunThroughFlags(tool, job, options);
   }
-  if (!MayVerifyAside(job, options)) return RunWithRetries(job, options, Way::kUsual);
-  absl::StatusOr<JobRun> run = RunWithRetries(job, options, Way::kVerifyingAside);
-  if (run.ok() && IsInDoubt(run->exit)) return RunWithRetries(job, options, Way::kUsual);
-  return run;
+  return RunWithRetries(job, options, Way::kUsual);
 }
 
 absl::StatusOr<JobRun> JobRunner::RunWithRetries(const v1::Job& job, const RunOptions& options,
@@ -125,14 +103,7 @@ absl::StatusOr<JobRun> JobRunner::RunWithRetries(const v1::Job& job, const RunOp
       return absl::FailedPreconditionError(process->hello().lack_reason());
     }
     has_started_a_child_ = true;
-    ChildRun child = {scheduler_,
-                      ticket_,
-                      blobs_,
-                      *process,
-                      supervisor->toolchain(),
-                      job,
-                      options,
-                      way == Way::kVerifyingAside && !process->is_as_is()};
+    ChildRun child = {scheduler_, ticket_, blobs_, *process, supervisor->toolchain(), job, options};
     absl::StatusOr<JobRun> run = child.Run();
     may_repeat = child.may_repeat;
     return run;

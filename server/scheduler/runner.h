@@ -36,10 +36,9 @@ class JobRunner {
 
  private:
   // kAsItIs is without the compiler's probes, and kOwnWorker is mlird's tool in its place.
-  enum class Way { kUsual, kVerifyingAside, kAsItIs, kOwnWorker };
+  enum class Way { kUsual, kAsItIs, kOwnWorker };
 
   absl::Status CheckToolchain(const v1::Job& job, const RunOptions& options);
-  bool MayVerifyAside(const v1::Job& job, const RunOptions& options) const;
   absl::StatusOr<JobRun> RunInBestWay(const v1::Job& job, const RunOptions& options);
   absl::StatusOr<JobRun> RunWithRetries(const v1::Job& job, const RunOptions& options, Way way);
 

@@ -7,8 +7,6 @@
 #ifndef MLIRD_SERVER_SCHEDULER_SCHEDULER_H_
 #define MLIRD_SERVER_SCHEDULER_SCHEDULER_H_
 
-#include <algorithm>
-
 #include "server/cache/blob_store.h"
 #include "server/scheduler/queue.h"
 #include "server/scheduler/toolchains.h"
@@ -18,14 +16,7 @@ namespace mlird {
 
 // What all jobs share. Thread-safe. Runs in the server.
 struct Scheduler {
-  // The cores that no job has or waits for.
-  int64_t IdleCores() const {
-    const JobQueue::Load load = queue.load();
-    return load.waiting > 0 ? 0 : std::max<int64_t>(0, cores - load.running);
-  }
-
   const Limits limits;
-  const int64_t cores;
   JobQueue queue;
   Toolchains toolchains;
   BlobStore blobs;

@@ -22,7 +22,6 @@ constexpr absl::Duration kLongestGap = absl::Milliseconds(250);
 
 Watchdog::Guard::Guard(Watchdog& watchdog, const ChildProcess& child, Terms terms)
     : watchdog_(watchdog), child_(child), terms_(std::move(terms)) {
-  if (terms_.idle_cores) AllowCopies(0);
   const absl::MutexLock lock(&watchdog_.mutex_);
   watchdog_.guards_.insert(this);
   if (watchdog_.asleep_) watchdog_.wake_.Signal();
@@ -60,38 +59,6 @@ void Watchdog::Guard::BeginEnding(Stop reason, absl::Time now) {
   }
 }
 
-// A copy shares most of its pages, and yet counts in full. So a child that has a good part of its
-// limit is allowed fewer.
-void Watchdog::Guard::AllowCopies(uint64_t own_bytes) const {
-  const uint64_t idle = terms_.idle_cores();
-  const uint64_t fitting = terms_.limits.memory_bytes / (2 * own_bytes + 1);
-  // With one more than there are cores, a check that takes long holds up no pass.
-  const auto allowed = static_cast<uint32_t>(std::min<uint64_t>(
-      {idle == 0 ? 0 : idle + 1, FlightRecord::kMaxCopies, fitting > 0 ? fitting - 1 : 0}));
-  pwrite(child_.flight_record.get(), &allowed, sizeof allowed,
-         offsetof(FlightRecord, allowed_copies));
-}
-
-uint64_t Watchdog::Guard::InspectCopies(uint64_t own_bytes, absl::Time now) {
-  AllowCopies(own_bytes);
-  const std::vector<pid_t> copies = ListCopies(child_.pid, FlightRecord::kMaxCopies + 1);
-  bool are_amiss = copies.size() > FlightRecord::kMaxCopies;
-  uint64_t bytes = 0;
-  for (const pid_t copy : copies) {
-    const ProcessUsage usage = MeasureProcess(copy);
-    bytes += usage.memory_bytes + OpenFileBytes(copy);
-    // It has one thread, and so nobody to wait for: another thread held a lock at the fork.
-    are_amiss |= usage.is_sleeping;
-    // A verifier that hangs has to be seen doing so by the job itself, for the report to name it.
-    are_amiss |= usage.cpu_time > terms_.limits.timeout / 4;
-  }
-  if (are_amiss) {
-    BeginEnding(Stop::kCopies, now);
-    child_.Signal(SIGKILL);
-  }
-  return bytes;
-}
-
 void Watchdog::Guard::Inspect(absl::Time now) {
   if (stop_ != Stop::kNone) {
     if (now < kill_time_) return;
@@ -108,12 +75,9 @@ void Watchdog::Guard::Inspect(absl::Time now) {
   const ProcessUsage usage = MeasureProcess(child_.pid);
   if (usage.is_stopped) stopped_time_ += gap;
   const uint64_t file_bytes = terms_.sealed ? OpenFileBytes(child_.pid) : 0;
-  const uint64_t copy_bytes = terms_.idle_cores ? InspectCopies(usage.memory_bytes, now) : 0;
-  if (stop_ != Stop::kNone) return;
   if (terms_.is_cancelled()) {
     BeginEnding(Stop::kCancelled, now);
-  } else if (usage.memory_bytes + file_bytes + copy_bytes >
-             terms_.limits.memory_bytes + terms_.sent_bytes) {
+  } else if (usage.memory_bytes + file_bytes > terms_.limits.memory_bytes + terms_.sent_bytes) {
     BeginEnding(Stop::kMemory, now);
   } else if (terms_.output_bytes() > terms_.limits.output_bytes) {
     BeginEnding(Stop::kOutput, now);

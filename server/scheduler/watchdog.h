@@ -27,8 +27,6 @@ class Watchdog {
     std::function<uint64_t()> output_bytes;
     // If set, told each time whether the child did nothing but wait since the last time.
     std::function<void(bool)> on_waiting;
-    // Set for a child that may fork copies of itself: how many cores no job has.
-    std::function<int64_t()> idle_cores;
   };
 
   // Has `child` watched for as long as this lives.
@@ -47,9 +45,6 @@ class Watchdog {
     friend class Watchdog;
 
     void Inspect(absl::Time now);
-    // Returns their memory.
-    uint64_t InspectCopies(uint64_t own_bytes, absl::Time now);
-    void AllowCopies(uint64_t own_bytes) const;
     void BeginEnding(Stop reason, absl::Time now);
 
     Watchdog& watchdog_;

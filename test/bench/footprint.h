@@ -23,7 +23,7 @@ struct Memory {
 // Each is a sum over processes, at the moment when that sum was largest.
 struct Footprint {
   Memory programs;
-  // The worker's children, with their forked copies.
+  // The worker's children.
   Memory jobs;
   // With its worker, and with the files in memory that hold its jobs' input and output.
   Memory server;

@@ -1,6 +1,5 @@
-// tamper: does what a job that verifies in forked copies has to survive.
+// tamper: makes the first function invalid or valid again, in place.
 
-#include <sched.h>
 #include <unistd.h>
 
 #include "mlir/IR/BuiltinOps.h"
@@ -33,29 +32,9 @@ class TamperPass : public mlir::PassWrapper<TamperPass, mlir::OperationPass<mlir
     if (how == "mend") set("public");
     if (how == "crash-if-broken" && is_broken) abort();
     while (how == "hang-if-broken" && is_broken) pause();
-    if (how == "spawn") Spawn();
-    if (how == "spawn-brief") {
-      const pid_t pid = fork();
-      if (pid == 0) _exit(0);
-      if (pid < 0) getOperation()->emitRemark("cannot fork");
-    }
   }
 
  private:
-  // Where it can fork at all, it leaves busy processes behind and waits for ever.
-  void Spawn() {
-    for (int i = 0; i < 8; ++i) {
-      const pid_t pid = fork();
-      if (pid < 0) {
-        getOperation()->emitRemark("cannot fork");
-        return;
-      }
-      if (pid > 0) continue;
-      for (;;) sched_yield();
-    }
-    for (;;) pause();
-  }
-
   Option<std::string> how_{*this, "how", llvm::cl::desc("What to do")};
 };
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <thread>
 
+#include "lib/job/command.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "mlir/IR/Operation.h"
 #include "worker/driver/unchanged.h"
@@ -21,11 +22,16 @@ constexpr size_t kMinLargeBytes = 256 << 10;
 // An op's verifier may start another.
 constinit thread_local int activities = 0;
 
-// Only a job without flags can skip its teardown: some have the context's destructor write a file,
-// and with --split-input-file there is more to do after it.
+// Only such a job can skip its teardown. Other flags may have the context's destructor write a
+// file, and with --split-input-file there is more to do after it.
 bool IsPlain(const internal::ChildRequest& request) {
-  return request.pipeline_argument() != 0 && request.probes().empty() &&
-         std::cmp_equal(request.argv_size(), request.pipeline_argument() + 1);
+  const auto is_plain = [](llvm::StringRef word) {
+    const llvm::StringRef name = word.ltrim('-').split('=').first;
+    return (!word.starts_with("-") && !word.starts_with("@")) || name.empty() || name == "o" ||
+           name == "p" || name == "pass-pipeline" || name == "emit-bytecode";
+  };
+  return request.probes().empty() && llvm::all_of(request.argv(), is_plain) &&
+         (request.pipeline_argument() != 0 || ToolOfProgram(request.argv(0)) == Tool::kOpt);
 }
 
 class LargeJob : public Intervention {
@@ -39,18 +45,14 @@ class LargeJob : public Intervention {
       return;
     }
     is_large_ = true;
-    has_fast_heap_ = UseFastHeap();
+    UseFastHeap();
     skips_teardown_ = IsPlain(child_.request());
   }
 
-  // While a core is idle, so that the job has copies, memory is less dear than page faults.
   void ActivityStarting(Activity activity, mlir::Operation* /*op*/) override {
     ++activities;
     // The next part of a split input may have the addresses of the last.
     if (activity == Activity::kParse && has_finished_) root_ = nullptr;
-    if (!has_fast_heap_) return;
-    const bool has_copies = std::atomic_ref(child_.flight_record().allowed_copies).load() > 0;
-    if (had_copies_.exchange(has_copies) != has_copies) KeepFreedPagesLonger(has_copies);
   }
 
   void ActivityFinished(Activity /*activity*/, bool succeeded) override {
@@ -82,9 +84,7 @@ class LargeJob : public Intervention {
   Child& child_;
   std::atomic<bool> has_input_ = false;
   bool is_large_ = false;
-  bool has_fast_heap_ = false;
   bool skips_teardown_ = false;
-  std::atomic<bool> had_copies_ = false;
   const std::thread::id main_thread_ = std::this_thread::get_id();
   bool has_finished_ = false;
   std::atomic<const mlir::Operation*> root_ = nullptr;

@@ -17,9 +17,9 @@ using Task = std::optional<int>(Child&, mlir::DialectRegistry*);
 MLIRD_MAY_LACK ProbeFactory CreateRecorder, CreateReplayProbe, CreateTraceProbe, CreateBlameProbe,
     CreateExportProbe, CreateFailedPassProbe, CreateWhyProbe;
 // In worker/driver.
-MLIRD_MAY_LACK InterventionFactory CreateVerifierCopies, CreateInputTidier,
-    CreateDiagnosticsAsMessages, CreatePipelineGuard, CreateEmitter, CreateLargeJob,
-    CreateMainAdder, CreatePassCutter, CreateProgramMaker, CreateResumer, CreateOutputDropper;
+MLIRD_MAY_LACK InterventionFactory CreateInputTidier, CreateDiagnosticsAsMessages,
+    CreatePipelineGuard, CreateEmitter, CreateLargeJob, CreateMainAdder, CreatePassCutter,
+    CreateProgramMaker, CreateResumer, CreateOutputDropper;
 MLIRD_MAY_LACK ProbeFactory CreateTrialProbe, CreateAuditProbe;
 // In worker/check and worker/edit.
 MLIRD_MAY_LACK ProbeFactory CreateOpNameProbe;
@@ -46,9 +46,8 @@ void Add(std::unique_ptr<Hook> (*create)(Child&)) {
 // Hooks are called in this order.
 void StartHooks(Child& child) {
   CurrentWatch().child = &child;
-  Add(CreateVerifierCopies);  // Before any other can end the process.
-  Add(CreateRecorder);        // What the rest do within a pass counts as part of it.
-  Add(CreateReplayProbe);     // It reads the recorder's steps.
+  Add(CreateRecorder);     // What the rest do within a pass counts as part of it.
+  Add(CreateReplayProbe);  // It reads the recorder's steps.
   Add(CreateInputTidier);
   Add(CreateDiagnosticsAsMessages);
   Add(CreatePipelineGuard);  // The rest see no pipeline start that is then refused.

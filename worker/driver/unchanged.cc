@@ -1,6 +1,8 @@
 #include "worker/driver/unchanged.h"
 
 #include "mlir/IR/Operation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "worker/mlir_abi/hooks.h"
 
 namespace mlird {
 namespace {
@@ -10,10 +12,12 @@ class Fingerprint {
  public:
   explicit Fingerprint(mlir::Operation& root) {
     Add(root.getContext()->getLoadedDialects().size());
-    Add(root);
+    Add(root, /*is_root=*/true);
   }
 
   uint64_t value() const { return value_; }
+  // Whether one op of the root holds nearly all others.
+  bool is_lopsided() const { return largest_ > ops_ - ops_ / 8; }
 
  private:
   void Add(uint64_t word) {
@@ -22,7 +26,8 @@ class Fingerprint {
   }
   void Add(const void* address) { Add(reinterpret_cast<uintptr_t>(address)); }
 
-  void Add(mlir::Operation& op) {
+  void Add(mlir::Operation& op, bool is_root) {
+    ++ops_;
     Add(&op);
     Add(op.getName().getAsOpaquePointer());
     Add(op.getLoc().getAsOpaquePointer());
@@ -39,22 +44,34 @@ class Fingerprint {
           Add(argument.getAsOpaquePointer());
           Add(argument.getType().getAsOpaquePointer());
         }
-        for (mlir::Operation& inner : block) Add(inner);
+        for (mlir::Operation& inner : block) {
+          const uint64_t before = ops_;
+          Add(inner, /*is_root=*/false);
+          // The ops of a module in a module are verified side by side too.
+          if (is_root && !inner.hasTrait<mlir::OpTrait::SymbolTable>()) {
+            largest_ = std::max(largest_, ops_ - before);
+          }
+        }
       }
       Add(&region);
     }
   }
 
   uint64_t value_ = 1;
+  uint64_t ops_ = 0;
+  uint64_t largest_ = 0;
 };
 
 }  // namespace
 
 bool VerifiedModule::IsUnchanged(mlir::Operation* root) {
-  const uint64_t fingerprint = Fingerprint(*root).value();
-  if (std::exchange(fingerprint_, fingerprint) == fingerprint && has_passed_in_silence_)
+  const Fingerprint now(*root);
+  if (std::exchange(fingerprint_, now.value()) == now.value() && has_passed_in_silence_)
     return true;
   has_passed_in_silence_ = true;
+  // Another thread would only have to fetch all of the IR into its own core's cache.
+  was_without_threads_ = CurrentWatch().is_without_threads;
+  if (now.is_lopsided()) CurrentWatch().is_without_threads = true;
   listener_.emplace(root->getContext(), [this](mlir::Diagnostic& /*said*/) {
     has_passed_in_silence_ = false;
     return llvm::failure();
@@ -65,6 +82,7 @@ bool VerifiedModule::IsUnchanged(mlir::Operation* root) {
 void VerifiedModule::Verified(bool succeeded) {
   if (!listener_) return;
   listener_.reset();
+  CurrentWatch().is_without_threads = was_without_threads_;
   has_passed_in_silence_ &= succeeded;
 }
 

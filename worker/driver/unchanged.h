@@ -21,6 +21,7 @@ class VerifiedModule {
   uint64_t fingerprint_ = 0;
   // A verifier that has said anything has to say it each time.
   bool has_passed_in_silence_ = false;
+  bool was_without_threads_ = false;
   std::optional<mlir::ScopedDiagnosticHandler> listener_;
 };
 

@@ -2,7 +2,7 @@ mlird_library(heap ALWAYS_LINK PLAIN_HEADERS DEPENDS mlird::runtime)
 set_target_properties(mlird_heap PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(FILES $<TARGET_FILE:mlird_heap> TYPE LIB COMPONENT development)
 if(NOT MLIRD_JEMALLOC_ARCHIVE)
-  set_source_files_properties(fast_heap.cc PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(fast_heap.cc ready_pages.cc PROPERTIES HEADER_FILE_ONLY ON)
   return()
 endif()
 

@@ -163,7 +163,7 @@ struct Watch {
 
   // Once it is set, neither this op nor a context is destroyed: the process is about to end.
   const mlir::Operation* finished_module = nullptr;
-  // For a forked copy, which has none of the child's threads, and for a run that has to be steady.
+  // For a run that has to be steady, and for work that threads would only slow down.
   bool is_without_threads = false;
   // No seam sees the program's main return, so exit() is also how a job ends well.
   bool ends_by_exit = false;

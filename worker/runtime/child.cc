@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -17,7 +16,6 @@
 #include "lib/base/units.h"
 #include "lib/job/command.h"
 #include "lib/wire/frames.h"
-#include "worker/runtime/fault_handlers.h"
 #include "worker/runtime/imports.h"
 #include "worker/runtime/seal.h"
 #include "worker/runtime/virtual_files.h"
@@ -251,17 +249,6 @@ void Child::RecordFolder() {
       getcwd(folder.bytes, sizeof folder.bytes) != nullptr) {
     folder.size = strlen(folder.bytes);
   }
-}
-
-Descriptor Child::BecomeCopy() {
-  UseVirtualFiles(nullptr);
-  StopWatchingForFaults();
-  absl::StatusOr<Descriptor> printed = CreateMemoryFile();
-  const void* own_record = mmap(&record_, sizeof record_, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-  if (!printed.ok() || own_record == MAP_FAILED) _exit(EXIT_FAILURE);
-  for (const int fd : {STDOUT_FILENO, STDERR_FILENO, channel_.get()}) dup2(printed->get(), fd);
-  return *std::move(printed);
 }
 
 void Child::Finish(int exit_code, bool ignored_file_names) {

@@ -40,10 +40,6 @@ class Child {
   // Notes a drop-in's working directory, which the server knows only as a descriptor.
   void RecordFolder();
 
-  // In a forked copy: cuts it off from the server and from the job's streams. Returns the file that
-  // gets what it prints.
-  Descriptor BecomeCopy();
-
   // Ends the process without running destructors. Flush LLVM's streams first. See ChildEvent for
   // `ignored_file_names`.
   [[noreturn]] void Finish(int exit_code, bool ignored_file_names = false);

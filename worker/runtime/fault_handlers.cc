@@ -204,10 +204,6 @@ void ReinstallFaultHandlers(bool hand_on) {
   }
 }
 
-void StopWatchingForFaults() {
-  for (const int number : kFaultSignals) signal(number, SIG_DFL);
-}
-
 bool IsFaultSignal(int number) { return std::ranges::count(kFaultSignals, number) > 0; }
 
 WatchedThread::WatchedThread(std::span<char, kStackBytes> handler_stack) {

@@ -23,9 +23,6 @@ void WatchForFaults(FlightRecord& record, void (*clean_up)());
 // goes on to the handler that was replaced, once it is recorded.
 void ReinstallFaultHandlers(bool hand_on);
 
-// For a forked copy, whose faults are not the job's.
-void StopWatchingForFaults();
-
 bool IsFaultSignal(int number);
 
 // While it lives, the thread that made it has a stack for handlers, and is asked for last words.

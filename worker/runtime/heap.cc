@@ -4,7 +4,6 @@ namespace mlird {
 
 [[gnu::weak]] void PrepareHeaps() {}
 [[gnu::weak]] bool UseFastHeap() { return false; }
-[[gnu::weak]] void KeepFreedPagesLonger(bool /*longer*/) {}
 [[gnu::weak]] bool UseCheckedHeap(const CheckedHeapOptions& /*options*/) { return false; }
 [[gnu::weak]] bool IsPastGuard() { return false; }
 [[gnu::weak]] bool IsInFreedBlock(uintptr_t /*address*/) { return false; }

@@ -18,8 +18,6 @@ void PrepareHeaps();
 
 // jemalloc with huge pages. False if there is none, or the child has chosen a heap already.
 bool UseFastHeap();
-// Makes the fast heap trade memory for page faults.
-void KeepFreedPagesLonger(bool longer);
 
 // A slow heap whose addresses and contents are the same in every run with the same options.
 struct CheckedHeapOptions {

@@ -47,7 +47,7 @@ constexpr const char* kAlwaysAllowed[] = {
 };
 // clang-format on
 
-absl::StatusOr<std::vector<sock_filter>> CompileProgram(bool may_fork) {
+absl::StatusOr<std::vector<sock_filter>> CompileProgram() {
   const std::unique_ptr<void, decltype(&seccomp_release)> filter(
       seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release);
   // As a tree, not a list: each child's kernel runs the filter once for every call number.
@@ -63,10 +63,6 @@ absl::StatusOr<std::vector<sock_filter>> CompileProgram(bool may_fork) {
 
   for (const char* name : kAlwaysAllowed) add(SCMP_ACT_ALLOW, name);
   add(SCMP_ACT_ALLOW, "clone", scmp_arg_cmp{0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD});
-  if (may_fork) {
-    add(SCMP_ACT_ALLOW, "clone", equals(0, CLONE_CHILD_CLEARTID | CLONE_CHILD_SETTID | SIGCHLD));
-    add(SCMP_ACT_ALLOW, "wait4");
-  }
   // A filter cannot read its flags. ENOSYS sends the C library to clone.
   add(SCMP_ACT_ERRNO(ENOSYS), "clone3");
   for (const char* name : {"kill", "tgkill", "rt_tgsigqueueinfo"}) {
@@ -93,9 +89,9 @@ absl::StatusOr<std::vector<sock_filter>> CompileProgram(bool may_fork) {
 
 }  // namespace
 
-absl::StatusOr<Seal> Seal::Compile(bool may_fork) {
-  MLIRD_ASSIGN_OR_RETURN(std::vector<sock_filter> program, CompileProgram(may_fork));
-  Seal seal(std::move(program), may_fork);
+absl::StatusOr<Seal> Seal::Compile() {
+  MLIRD_ASSIGN_OR_RETURN(std::vector<sock_filter> program, CompileProgram());
+  Seal seal(std::move(program));
 
   const pid_t pid = fork();
   if (pid == 0)
@@ -123,7 +119,6 @@ absl::Status Seal::Apply() const {
   __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
   __user_cap_data_struct no_capabilities[_LINUX_CAPABILITY_U32S_3] = {};
   if (setrlimit(RLIMIT_NOFILE, &open_files) != 0 ||
-      (may_fork_ && prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) ||
       syscall(SYS_capset, &header, no_capabilities) != 0 ||
       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
       syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter) != 0) {

@@ -16,20 +16,16 @@ namespace mlird {
 // Compiled once in a worker's parent, and applied in its children.
 class Seal {
  public:
-  // Also tries the seal on a child process, and fails if it does not hold there. With
-  // `may_fork`, the process can fork copies of itself. They are sealed too, stay in its process
-  // group, and stay its descendants when their own parent dies.
-  static absl::StatusOr<Seal> Compile(bool may_fork = false);
+  // Also tries the seal on a child process, and fails if it does not hold there.
+  static absl::StatusOr<Seal> Compile();
 
   // Seals this process for good. It must have one thread.
   absl::Status Apply() const;
 
  private:
-  Seal(std::vector<sock_filter> program, bool may_fork)
-      : program_(std::move(program)), may_fork_(may_fork) {}
+  explicit Seal(std::vector<sock_filter> program) : program_(std::move(program)) {}
 
   std::vector<sock_filter> program_;
-  bool may_fork_;
 };
 
 }  // namespace mlird

@@ -33,7 +33,7 @@ nlink_t CountThreads() {
 
 class Zygote {
  public:
-  Zygote() : seal_(Seal::Compile()), forking_seal_(Seal::Compile(/*may_fork=*/true)) {
+  Zygote() : seal_(Seal::Compile()) {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -122,10 +122,8 @@ class Zygote {
     leashes_.clear();
     child_signals_.Reset();
     close(kControlDescriptor);
-    const auto& seal =
-        request->sealing == Sealing::kSealedButForks && forking_seal_.ok() ? forking_seal_ : seal_;
     return &Child::Await(std::move(channel), *static_cast<FlightRecord*>(record),
-                         seal.ok() ? &*seal : nullptr, request->sealing != Sealing::kNotYet);
+                         seal_.ok() ? &*seal_ : nullptr, request->sealing != Sealing::kNotYet);
   }
 
   [[noreturn]] void Quit() {
@@ -138,7 +136,6 @@ class Zygote {
   }
 
   const absl::StatusOr<Seal> seal_;
-  const absl::StatusOr<Seal> forking_seal_;
   Descriptor child_signals_;
   // For each child that is not reaped yet.
   std::vector<Leash> leashes_;

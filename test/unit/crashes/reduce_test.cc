@@ -50,8 +50,10 @@ class SearchTest : public ::testing::Test {
             {.failing = {.input = input}}};
   }
 
-  Scheduler scheduler_{
-      .limits = {}, .cores = 1, .queue{1, {}}, .toolchains{{.opt_worker = TestWorkerProgram()}}};
+  Scheduler scheduler_{.limits = {},
+                       .queue{1, {}},
+                       .toolchains{{.opt_worker = TestWorkerProgram()}},
+                       .blobs{"", {}}};
   std::unique_ptr<JobQueue::Ticket> ticket_ = Must(scheduler_.queue.Receive({}, "", 0));
   Compiler compiler_{Must(scheduler_.toolchains.Find("")), scheduler_.toolchains,
                      [] { return false; }};
