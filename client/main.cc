@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "absl/synchronization/mutex.h"
+#include "client/api/caller_process.h"
 #include "client/bazel/bazel_worker.h"
 #include "client/flags/command.h"
 #include "client/render/exit_codes.h"
@@ -10,6 +11,7 @@ namespace mlird {
 namespace {
 
 int Main(std::vector<std::string> arguments) {
+  DeclareFlags();
   const bool is_worker = std::erase(arguments, kPersistentWorkerFlag) > 0;
   const absl::Status status = is_worker ? RunBazelWorker(arguments) : ExpandFlagFile(arguments);
   if (!status.ok()) {

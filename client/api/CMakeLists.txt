@@ -1,1 +1,1 @@
-mlird_library(client_library DEPENDS mlird::chunks mlird::job mlird::services)
+mlird_library(client_library DEPENDS mlird::chunks mlird::job mlird::report mlird::services)

@@ -21,6 +21,8 @@
 namespace mlird {
 namespace {
 
+bool has_flags = false;
+
 mode_t Umask() {
   // umask() can only read by writing, which another thread would notice.
   if (!__libc_single_threaded) {
@@ -75,6 +77,10 @@ const std::string& ClientName() {
       *new std::string(absl::StrCat(getpid(), "-", absl::GetCurrentTimeNanos()));
   return name;
 }
+
+void DeclareFlags() { has_flags = GetEnvironment("MLIRD_NAME_FLAGS") != "0"; }
+
+bool HasFlags() { return has_flags; }
 
 std::string ToolchainField(const std::string& name_or_path) {
   if (!absl::StrContains(name_or_path, '/')) return ValidUtf8(name_or_path);

@@ -21,6 +21,11 @@ v1::Streams DescribeStandardStreams();
 // This process's, and no other's. See Call::client.
 const std::string& ClientName();
 
+// A program that has a command line says so first. Messages then name the flags that would help,
+// unless MLIRD_NAME_FLAGS is 0, as it is where another client runs the program.
+void DeclareFlags();
+bool HasFlags();
+
 // For a request's field `toolchain`. A program's path is made absolute, and a name stays as it is.
 std::string ToolchainField(const std::string& name_or_path);
 

@@ -24,6 +24,7 @@
 #include "lib/base/status_macros.h"
 #include "lib/base/units.h"
 #include "lib/job/blobs.h"
+#include "lib/report/without_flags.h"
 #include "lib/wire/frames.h"
 #include "mlird/v1/job.pb.h"
 #include "mlird/v1/server_service.grpc.pb.h"
@@ -167,9 +168,9 @@ absl::Status Connection::Explain(const grpc::Status& status) const {
   const std::string& message = status.error_message();
   if (code == absl::StatusCode::kResourceExhausted &&
       absl::StrContains(message, "larger than max")) {
-    return absl::OutOfRangeError(absl::StrCat(
-        "the request is past the server's limit, which mlird-server --max-request sets: ",
-        message));
+    return absl::OutOfRangeError(
+        absl::StrCat("the request is past the server's limit",
+                     HasFlags() ? ", which mlird-server --max-request sets" : "", ": ", message));
   }
   if (code != absl::StatusCode::kUnavailable) return {code, message};
   const std::string server = options_->server.empty() ? "the local server" : options_->server;
@@ -217,6 +218,7 @@ absl::Status Connection::Call(const google::protobuf::Message& request, Attempt 
 
 void Connection::AddHeaders(const Route& route, grpc::ClientContext& context) const {
   context.AddMetadata(kClientHeader, ClientName());
+  if (HasFlags()) context.AddMetadata(kFlagsHeader, "1");
   if (UsesUnixSocket(*options_)) return;
   if (!options_->token.empty()) context.AddMetadata("authorization", "Bearer " + options_->token);
   route.AddHeaders(context);

@@ -147,6 +147,7 @@ int ExitAsTheToolDid(const absl::StatusOr<v1::JobResult>& result) {
 }  // namespace mlird
 
 int main(int argc, char** argv) {
+  mlird::DeclareFlags();
   const std::optional<mlird::LitLink> link = mlird::LitLink::OfThisProcess();
   absl::StatusOr<mlird::v1::JobResult> result =
       absl::PermissionDeniedError("only your own server runs a program by its path");

@@ -1,5 +1,7 @@
 #include "server/rpc/gate.h"
 
+#include "lib/report/without_flags.h"
+
 namespace mlird {
 namespace {
 
@@ -10,7 +12,15 @@ grpc::Status ToGrpc(const absl::Status& status) {
           std::string(status.message().substr(0, kMaxMessageBytes))};
 }
 
+bool HasFlags(const grpc::ServerContext& context) {
+  return context.client_metadata().contains(kFlagsHeader);
+}
+
 }  // namespace
+
+void WordForCaller(const grpc::ServerContext& context, google::protobuf::Message& response) {
+  if (!HasFlags(context)) RewordWithoutFlags(response);
+}
 
 grpc::Status Gate::Serve(grpc::ServerContext* context,
                          absl::FunctionRef<absl::Status(const Call&)> handle) const {
@@ -30,7 +40,8 @@ grpc::Status Gate::Serve(grpc::ServerContext* context,
               }});
   // Tells a refusal from a lost connection, after which an open job must not be sent again.
   if (absl::IsUnavailable(status)) context->AddTrailingMetadata("mlird-refused", "1");
-  return ToGrpc(status);
+  return ToGrpc(HasFlags(*context) ? status
+                                   : absl::Status(status.code(), WithoutFlags(status.message())));
 }
 
 }  // namespace mlird

@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "google/protobuf/message.h"
 #include "grpcpp/server_context.h"
 #include "lib/base/call.h"
 
@@ -27,6 +28,9 @@ class Gate {
   const Identify identify_;
   const bool compress_;
 };
+
+// Takes the command-line flags out of its messages, for a caller that has none.
+void WordForCaller(const grpc::ServerContext& context, google::protobuf::Message& response);
 
 }  // namespace mlird
 

@@ -41,24 +41,29 @@ struct Adapter : Generated::Service {
 };
 
 // `answer` is an absl::Status. It may use `call`, `request` and `response`.
-#define MLIRD_RPC(Name, answer)                                                \
-  grpc::Status Name(grpc::ServerContext* context, const v1::Name##Request* in, \
-                    v1::Name##Response* out) override {                        \
-    [[maybe_unused]] const auto& request = *in;                                \
-    [[maybe_unused]] auto& response = *out;                                    \
-    return gate.Serve(context, [&](const Call& call) { return (answer); });    \
+#define MLIRD_RPC(Name, answer)                                                                  \
+  grpc::Status Name(grpc::ServerContext* context, const v1::Name##Request* in,                   \
+                    v1::Name##Response* out) override {                                          \
+    [[maybe_unused]] const auto& request = *in;                                                  \
+    [[maybe_unused]] auto& response = *out;                                                      \
+    const grpc::Status status = gate.Serve(context, [&](const Call& call) { return (answer); }); \
+    WordForCaller(*context, *out);                                                               \
+    return status;                                                                               \
   }
 
 // The same for an answer in parts, with `send` in place of `response`.
-#define MLIRD_STREAM(Name, answer)                                                                \
-  grpc::Status Name(grpc::ServerContext* context, const v1::Name##Request* in,                    \
-                    grpc::ServerWriter<v1::Name##Response>* writer) override {                    \
-    const auto& request = *in;                                                                    \
-    return gate.Serve(context, [&](const Call& call) {                                            \
-      Outbox outbox;                                                                              \
-      const auto send = [&](v1::Name##Response part) { Post(outbox, *writer, std::move(part)); }; \
-      return outbox.is_open() ? (answer) : OutOfThreadsError();                                   \
-    });                                                                                           \
+#define MLIRD_STREAM(Name, answer)                                             \
+  grpc::Status Name(grpc::ServerContext* context, const v1::Name##Request* in, \
+                    grpc::ServerWriter<v1::Name##Response>* writer) override { \
+    const auto& request = *in;                                                 \
+    return gate.Serve(context, [&](const Call& call) {                         \
+      Outbox outbox;                                                           \
+      const auto send = [&](v1::Name##Response part) {                         \
+        WordForCaller(*context, part);                                         \
+        Post(outbox, *writer, std::move(part));                                \
+      };                                                                       \
+      return outbox.is_open() ? (answer) : OutOfThreadsError();                \
+    });                                                                        \
   }
 
 template <typename Part>

@@ -46,7 +46,7 @@ absl::StatusOr<Goal> Goal::OfPattern(const std::string& pattern) {
   goal.pattern_ = std::make_shared<RE2>(pattern, RE2::Quiet);
   if (goal.pattern_->ok()) return goal;
   return absl::InvalidArgumentError(
-      ValidUtf8(absl::StrCat("--error '", OneLine(pattern, 200), "' is no regular expression (",
+      ValidUtf8(absl::StrCat("the pattern '", OneLine(pattern, 200), "' is no regular expression (",
                              OneLine(goal.pattern_->error(), 200),
                              "); put a backslash before a character that means itself")));
 }

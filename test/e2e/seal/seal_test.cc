@@ -94,7 +94,8 @@ TEST_F(SealTest, FlagsThatReadAFileFailAndSayHowToSendIt) {
     const v1::JobResult result = RunSealed({"mlir-opt", flag});
     EXPECT_EQ(result.outcome(), v1::OUTCOME_FAILED) << flag;
     EXPECT_THAT(AllText(result), Not(HasSubstr("the secret line")));
-    EXPECT_THAT(AllText(result), HasSubstr("--send " + secret_));
+    EXPECT_THAT(AllText(result), HasSubstr(secret_));
+    EXPECT_THAT(AllText(result), HasSubstr("if that file exists, send it with the job"));
   }
 }
 
