@@ -1,5 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/commands/reports.h"
 #include "client/flags/program_flags.h"
 #include "client/render/audit.h"
 #include "client/render/exit_codes.h"
@@ -95,10 +96,8 @@ class BisectCommand : public Command {
 
     const Console& console = invocation.console;
     if (!invocation.json) PrintJobMessages(response.result(), console);
-    std::string text = Render(response, console.OutputPainter());
-    for (const std::string& caveat : response.caveats())
-      absl::StrAppend(&text, "\n", OneLine(caveat), "\n");
-    MLIRD_RETURN_IF_ERROR(invocation.Answer(response, text));
+    MLIRD_RETURN_IF_ERROR(
+        invocation.Answer(response, RenderBisection(response, console.OutputPainter())));
     if (!response.reduced().empty()) {
       MLIRD_RETURN_IF_ERROR(invocation.Save(output_, response.reduced()));
       console.PrintToError(absl::StrCat("mlird: wrote ", OneLine(output_), ", a lit test with ",
@@ -138,4 +137,12 @@ or is unsteady without any.)",
 });
 
 }  // namespace
+
+std::string RenderBisection(const v1::BisectResponse& response, const Painter& paint) {
+  std::string text = Render(response, paint);
+  for (const std::string& caveat : response.caveats())
+    absl::StrAppend(&text, "\n", OneLine(caveat), "\n");
+  return text;
+}
+
 }  // namespace mlird

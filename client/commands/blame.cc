@@ -1,6 +1,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "client/commands/reports.h"
 #include "client/flags/job_flags.h"
 #include "client/render/diagnostic.h"
 #include "client/render/result.h"
@@ -48,6 +49,8 @@ std::string RenderEntry(const v1::BlameEntry& entry, const Painter& paint) {
   return text;
 }
 
+}  // namespace
+
 std::string RenderBlame(const std::string& op_name, const v1::BlameResponse& response,
                         const Painter& paint) {
   std::string text = absl::StrCat(paint(Color::kBold, OneLine(op_name)), ": ",
@@ -68,6 +71,8 @@ std::string RenderBlame(const std::string& op_name, const v1::BlameResponse& res
   }
   return text;
 }
+
+namespace {
 
 class BlameCommand : public Command {
  public:

@@ -27,7 +27,7 @@ constexpr absl::string_view kHelpOrder[] = {
     "check", "passes", "dialects",
     "compare", "toolchains",
     "status", "jobs", "cancel", "stop", "farm",
-    "completion",
+    "completion", "assist",
 };
 // clang-format on
 
