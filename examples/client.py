@@ -1,5 +1,6 @@
 """Compiles one file on an mlird server: client.py ADDRESS FILE PIPELINE
 
+The Python package does this and much more; see docs/python.md. This file shows the bare protocol.
 It needs the code that protoc generates from proto/; docs/protocol.md has the command. It takes
 MLIRD_TLS_CA and MLIRD_TOKEN from the environment, as mlird does.
 """

@@ -40,6 +40,23 @@ endforeach()
 # These keep all cores busy by themselves.
 set_tests_properties(e2e_corpus e2e_toolchains PROPERTIES RUN_SERIAL ON)
 
+# The Python package's tests run on the first python3 that has gRPC, and on MLIRD_OTHER_PYTHON.
+function(mlird_has_grpc result program)
+  execute_process(COMMAND ${program} -c "import grpc" RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(MLIRD_PYTHON python3 VALIDATOR mlird_has_grpc)
+if(NOT MLIRD_SANITIZE)
+  set(pytest -B -m pytest -q -rs -p no:cacheprovider ${PROJECT_SOURCE_DIR}/python/tests)
+  add_test(NAME python COMMAND ${MLIRD_PYTHON} ${pytest})
+  add_test(NAME python_other COMMAND sh -c
+    [[(test -n "$MLIRD_OTHER_PYTHON" || exit 77) && exec "$MLIRD_OTHER_PYTHON" "$@"]] sh ${pytest})
+  set_tests_properties(python python_other PROPERTIES TIMEOUT 1500 SKIP_RETURN_CODE 77
+    ENVIRONMENT "MLIRD_BUILD=${PROJECT_BINARY_DIR};MLIRD_LLVM_BIN=${MLIRD_LLVM_BIN}")
+endif()
+
 if(NOT MLIRD_SANITIZE AND TARGET deps::jemalloc)
   add_subdirectory(bench)
 endif()
