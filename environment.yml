@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  # The versions are fixed where a newer one may bring warnings, which the tests take for errors.
+  # gRPC's version decides those of protobuf and Abseil.
   - mlir=21.1
   - llvmdev=21.1
   - clangxx=21.1

@@ -27,10 +27,11 @@ if(MLIRD_LIBRARY_absl MATCHES "\\.a$")
   add_link_options(-static-libstdc++ -static-libgcc)
   set(grpc_parts upb address_sorting cares ssl)
 endif()
-# A newer one deprecates the only way in which Debian's can lock a mutex.
+# One newer than Debian's deprecates the only way in which Debian's can lock a mutex. The protobuf
+# that comes with it warns of every message that is packed without a look at the result.
 file(STRINGS ${MLIRD_INCLUDE_absl}/absl/base/config.h absl_release REGEX "define ABSL_LTS_RELEASE_VERSION")
 if(NOT absl_release MATCHES " 202[0-4]")
-  add_compile_options(-Wno-deprecated-declarations)
+  add_compile_options(-Wno-deprecated-declarations -Wno-unused-result)
 endif()
 mlird_dependency(cli11 HEADER CLI/CLI.hpp)
 mlird_dependency(zlib LIBRARIES z)
@@ -43,7 +44,8 @@ mlird_dependency(protobuf HEADER google/protobuf/message.h LIBRARIES protobuf DE
 # From version 22 on, protobuf's headers call these.
 find_library(MLIRD_LIBRARY_utf8_validity NAMES libutf8_validity.a utf8_validity)
 if(MLIRD_LIBRARY_utf8_validity)
-  target_link_libraries(deps::protobuf INTERFACE ${MLIRD_LIBRARY_utf8_validity} deps::absl)
+  set(protobuf_parts ${MLIRD_LIBRARY_utf8_validity})
+  target_link_libraries(deps::protobuf INTERFACE ${protobuf_parts} deps::absl)
 endif()
 mlird_dependency(grpc HEADER grpcpp/grpcpp.h LIBRARIES grpc++ grpc gpr ${grpc_parts}
   DEPENDS deps::protobuf deps::re2 deps::crypto deps::absl)

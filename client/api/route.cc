@@ -89,6 +89,7 @@ Route::Route(const google::protobuf::Message* request, std::string server)
   } else {
     google::protobuf::io::CopyingOutputStreamAdaptor stream(&checksum);
     std::ignore = request->SerializeToZeroCopyStream(&stream);
+    stream.Flush();
   }
   digest_ = absl::StrCat(absl::Hex(checksum.value(), absl::kZeroPad8));
 }

@@ -10,8 +10,8 @@
 #include "absl/strings/str_replace.h"
 #include "client/batch/report.h"
 #include "client/batch/spool.h"
+#include "client/render/json.h"
 #include "client/render/result.h"
-#include "google/protobuf/util/json_util.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -24,11 +24,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json ToJson(const google::protobuf::Message& message) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  options.always_print_primitive_fields = true;
-  std::string text;
-  google::protobuf::util::MessageToJsonString(message, &text, options);
+  const std::string text = MessageJson(message, /*is_indented=*/false);
   const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   return json.is_object() ? json : Json::object();
 }

@@ -5,8 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/render/exit_codes.h"
+#include "client/render/json.h"
 #include "google/protobuf/message.h"
-#include "google/protobuf/util/json_util.h"
 #include "lib/base/descriptor.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
@@ -24,12 +24,7 @@ bool WantsColor(int fd) {
 
 // The members of the message's JSON object, without its braces.
 std::string JsonMembers(const Message& message) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.add_whitespace = true;
-  options.preserve_proto_field_names = true;
-  options.always_print_primitive_fields = true;
-  std::string json;
-  google::protobuf::util::MessageToJsonString(message, &json, options);
+  const std::string json = MessageJson(message, /*is_indented=*/true);
   constexpr size_t kBraces = sizeof "{\n\n}\n" - 1;
   return json.size() > kBraces ? json.substr(2, json.size() - kBraces) : "";
 }

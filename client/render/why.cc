@@ -26,7 +26,7 @@ std::vector<AlikeOps> GroupAlike(const v1::WhyReport& report) {
     for (v1::MatchAttempt attempt : op.attempts()) {
       attempt.clear_count();
       attempt.clear_created_ir();
-      key += attempt.SerializeAsString();
+      attempt.AppendToString(&key);
     }
     const auto [place, is_new] = places.try_emplace(key, groups.size());
     if (is_new) groups.emplace_back();

@@ -15,7 +15,7 @@ absl::Status SendFrame(int socket, const google::protobuf::MessageLite& message,
   // Of a message that is too large, only the length goes, for the receiver to refuse.
   const uint64_t size = message.ByteSizeLong();
   std::string frame(reinterpret_cast<const char*>(&size), sizeof size);
-  if (size <= kMaxMessageBytes) std::ignore = message.AppendToString(&frame);
+  if (size <= kMaxMessageBytes) message.AppendToString(&frame);
   return Send(socket, frame, descriptors);
 }
 

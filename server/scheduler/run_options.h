@@ -49,7 +49,7 @@ struct RunOptions {
 // Those that switch on one probe.
 inline RunOptions WithProbe(v1::Capability needs, const google::protobuf::Message& probe) {
   RunOptions options = {.needs = needs};
-  std::ignore = options.probes.emplace_back().PackFrom(probe);
+  options.probes.emplace_back().PackFrom(probe);
   return options;
 }
 

@@ -41,7 +41,7 @@ absl::StatusOr<std::vector<v1::Toolchain>> ReadToolchainFile(const std::string& 
   v1::ToolchainFile file;
   const auto parsed =
       google::protobuf::util::JsonStringToMessage(std::string(WithoutByteOrderMark(text)), &file);
-  if (!parsed.ok()) return wrong(parsed.message().as_string());
+  if (!parsed.ok()) return wrong(std::string(parsed.message()));
   if (file.version() > kVersion) return wrong("it is of a later release of mlird");
 
   std::error_code error;
@@ -68,7 +68,7 @@ absl::Status WriteToolchainFile(const std::string& path,
   options.preserve_proto_field_names = true;
   std::string text;
   const auto printed = google::protobuf::util::MessageToJsonString(file, &text, options);
-  if (!printed.ok()) return absl::InternalError(printed.message().as_string());
+  if (!printed.ok()) return absl::InternalError(std::string(printed.message()));
   return WriteFileAtomically(path, text);
 }
 

@@ -56,10 +56,12 @@ class PatternNames {
       }
       meant.push_back(name);
       if (is_known || name.empty()) continue;
-      const auto keys = llvm::make_first_range(by_short_name_);
-      problems.Warn(option.value_offset,
-                    "no pattern of 'canonicalize' is called " + QuoteForMessage(name) +
-                        Suggest(Shortened(name), {keys.begin(), keys.end()}).Clause());
+      std::vector<std::string> keys;
+      keys.reserve(by_short_name_.size());
+      for (const auto& [key, names] : by_short_name_) keys.push_back(key);
+      problems.Warn(option.value_offset, "no pattern of 'canonicalize' is called " +
+                                             QuoteForMessage(name) +
+                                             Suggest(Shortened(name), keys).Clause());
     }
     if (wrong.empty()) return;
     option.value = QuoteList(meant);

@@ -18,7 +18,8 @@ find_library(MLIRD_SHARED_XXHASH libxxhash.so REQUIRED)
 find_library(MLIRD_SHARED_ZSTD libzstd.so REQUIRED)
 string(REGEX REPLACE "absl_base.*" "absl_*.so" pattern ${MLIRD_LIBRARY_absl})
 file(GLOB shared_absl ${pattern})
-target_link_libraries(mlird-fork-server PRIVATE mlird_fork_server_seams ${MLIRD_SHARED_PROTOBUF} ${shared_absl}
+set(shared_protobuf ${MLIRD_SHARED_PROTOBUF} ${protobuf_parts} ${shared_absl})
+target_link_libraries(mlird-fork-server PRIVATE mlird_fork_server_seams ${shared_protobuf}
   ${MLIRD_SHARED_XXHASH} ${MLIRD_SHARED_ZSTD} deps::seccomp)
 target_include_directories(mlird-fork-server SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/proto)
 foreach(part mlird::runtime mlird::pipeline mlird::job mlird::wire mlird::base mlird::messages)
@@ -37,7 +38,7 @@ add_dependencies(mlird-probes mlird::worker)
 target_include_directories(mlird-probes SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/proto)
 target_link_libraries(mlird-probes PRIVATE deps::mlir_headers
   -Wl,--whole-archive mlird_worker_mlir mlird_worker_runtime -Wl,--no-whole-archive mlird_worker_support
-  ${MLIRD_SHARED_PROTOBUF} ${shared_absl} -lxxhash -lzstd deps::seccomp)
+  ${shared_protobuf} -lxxhash -lzstd deps::seccomp)
 target_link_options(mlird-probes PRIVATE LINKER:--defsym=main=0
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_property(TARGET mlird-probes PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

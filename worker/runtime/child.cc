@@ -239,7 +239,7 @@ void Child::Report(const internal::ChildEvent& event) {
 
 void Child::ReportExtension(const google::protobuf::Message& message) {
   internal::ChildEvent event;
-  std::ignore = event.mutable_extension()->PackFrom(message);
+  event.mutable_extension()->PackFrom(message);
   Report(event);
 }
 

@@ -121,7 +121,7 @@ class Mutator {
 TEST(KeyTest, EveryFieldOfAJobIsClassified) {
   const Descriptor& type = *v1::Job::descriptor();
   for (int i = 0; i < type.field_count(); ++i) {
-    EXPECT_TRUE(JobFields().contains(type.field(i)->name()))
+    EXPECT_TRUE(JobFields().contains(std::string(type.field(i)->name())))
         << "decide whether a result depends on " << type.field(i)->full_name();
   }
 }

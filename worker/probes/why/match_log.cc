@@ -430,8 +430,10 @@ bool MatchLog::HasVisitsOf(llvm::StringRef pass_name) {
 
 std::vector<Finding> MatchLog::Blockers() {
   const std::lock_guard lock(mutex_);
-  const auto findings = llvm::make_second_range(blockers_);
-  return {findings.begin(), findings.end()};
+  std::vector<Finding> findings;
+  findings.reserve(blockers_.size());
+  for (const auto& [key, finding] : blockers_) findings.push_back(finding);
+  return findings;
 }
 
 size_t MatchLog::CountBlockers() {
