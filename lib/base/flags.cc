@@ -21,6 +21,30 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& names, T* value, const 
   return app.add_option_function<std::string>(names, store, help);
 }
 
+// CLI11 lays out its help in another way with each version, and the manual pages are made from
+// this.
+std::string Help(const CLI::App& app) {
+  constexpr size_t kColumn = 30;
+  std::string usage = app.get_name() + " [OPTIONS]";
+  std::string positionals;
+  std::string options;
+  for (const CLI::Option* option : app.get_options()) {
+    const bool is_positional = !option->nonpositional();
+    const bool is_list = option->get_expected_max() > 1;
+    const std::string name = option->get_name(is_positional, /*all_options=*/!is_positional);
+    const std::string shape = option->get_type_size() == 0 ? "" : option->get_type_name();
+    std::string row =
+        absl::StrCat("  ", name, shape.empty() ? "" : " ", shape, is_list ? " ..." : "");
+    row += row.size() < kColumn ? std::string(kColumn - row.size(), ' ')
+                                : "\n" + std::string(kColumn, ' ');
+    absl::StrAppend(is_positional ? &positionals : &options, row, option->get_description(), "\n");
+    if (is_positional) absl::StrAppend(&usage, " [", name, is_list ? "...]" : "]");
+  }
+  return absl::StrCat(app.get_description(), "\nUsage: ", usage, "\n",
+                      positionals.empty() ? "" : "\nPositionals:\n", positionals, "\nOptions:\n",
+                      options, "\n", app.get_footer(), "\n");
+}
+
 }  // namespace
 
 struct Flags::Parser {
@@ -89,11 +113,22 @@ void Flags::Duration(const std::string& names, absl::Duration* value, const std:
 
 std::optional<int> Flags::Parse(const std::vector<std::string>& arguments, int output, int error) {
   CLI::App& app = parser_->app;
+  // CLI11 takes a value in brackets for a list, or for an escape. Another last byte hides it.
+  std::vector reversed(arguments.rbegin(), arguments.rend());
+  for (std::string& word : reversed) {
+    if (word.ends_with(']')) word += '\0';
+  }
+  for (CLI::Option* option : app.get_options()) {
+    option->transform([](std::string value) {
+      if (value.ends_with('\0')) value.pop_back();
+      return value;
+    });
+  }
   try {
-    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    app.parse(reversed);
     return std::nullopt;
   } catch (const CLI::CallForHelp&) {
-    WriteAll(output, app.help()).IgnoreError();
+    WriteAll(output, Help(app)).IgnoreError();
     return 0;
   } catch (const CLI::ParseError& wrong) {
     WriteAll(error, absl::StrCat(app.get_name(), ": error: ", ForTerminal(wrong.what()), "\nTry '",

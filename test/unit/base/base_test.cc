@@ -1,6 +1,7 @@
 #include <random>
 
 #include "gtest/gtest.h"
+#include "lib/base/flags.h"
 #include "lib/base/network.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -8,6 +9,21 @@
 
 namespace mlird::testing {
 namespace {
+
+TEST(FlagsTest, AValueInBracketsStaysAsItWasTyped) {
+  const std::vector<std::string> values = {"[1, 2]", "[[11]]", "[[]]", "[]"};
+  std::vector<std::string> inputs;
+  std::vector<std::string> files;
+  Flags flags("program", "", "");
+  flags.List("--input", "VALUE", &inputs, "");
+  flags.List("FILE", "", &files, "");
+  std::vector<std::string> arguments;
+  for (const std::string& value : values)
+    arguments.insert(arguments.end(), {"--input", value, value});
+  EXPECT_EQ(flags.Parse(arguments), std::nullopt);
+  EXPECT_EQ(inputs, values);
+  EXPECT_EQ(files, values);
+}
 
 TEST(UnitsTest, SizesAreReadAsPeopleWriteThem) {
   EXPECT_EQ(Must(ParseSize("512M")), 512 * kMiB);
