@@ -35,6 +35,7 @@ dependencies:
   - gtest
   - gmock
   - curl
+  - lit
   - make
   - patch
   - redis-server

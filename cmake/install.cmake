@@ -61,7 +61,7 @@ install(PROGRAMS ${workers} worker/preload/mlird-build-probes TYPE BIN COMPONENT
 # The server looks for these by its own path, whatever the system calls its folder of libraries.
 cmake_path(SET libraries NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/mlird)
 install(FILES ${PROJECT_BINARY_DIR}/lib/mlird/libmlird-preload.so
-  ${PROJECT_BINARY_DIR}/lib/mlird/libmlird-fork-server.so
+  ${PROJECT_BINARY_DIR}/lib/mlird/libmlird-fork-server.so ${PROJECT_BINARY_DIR}/lib/mlird/stock-folder
   ${PROJECT_BINARY_DIR}/lib/mlird/libmlird-probes-${MLIRD_MLIR_RELEASE}.so DESTINATION ${libraries} COMPONENT server)
 mlird_manuals(mlird-server server)
 

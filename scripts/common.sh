@@ -87,7 +87,7 @@ install_from_conda() {
       cp "$root/environment.yml" "$made_from"
     fi
   } 9<"$root/build"
-  export PATH=$environment/bin:$PATH
+  export PATH=$environment/bin:$environment/libexec/llvm:$PATH
   # An active environment of the user's sets these for its own compiler and libraries.
   unset CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS
 }

@@ -14,8 +14,7 @@ std::string MessageJson(const google::protobuf::Message& message, bool is_indent
   options.always_print_fields_with_no_presence = true;
 #endif
   std::string json;
-  google::protobuf::util::MessageToJsonString(message, &json, options).IgnoreError();
-  return json;
+  return google::protobuf::util::MessageToJsonString(message, &json, options).ok() ? json : "";
 }
 
 }  // namespace mlird

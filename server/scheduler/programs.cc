@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMaxPrograms = 16;
 // Its mlir-opt and mlir-translate are those that mlird's own stand for.
-constexpr char kStockFolder[] = "/usr/lib/llvm-22/bin";
+constexpr char kStockFolder[] = MLIRD_STOCK_FOLDER;
 
 // Compilers whose names do not tell their project's *-opt.
 constexpr std::pair<const char*, const char*> kOptOfCompiler[] = {

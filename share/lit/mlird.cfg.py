@@ -24,8 +24,6 @@ lit_config = globals()["lit_config"]
 
 DROP_INS = {f"mlir-{tool}": f"mlird-{tool}" for tool in ("opt", "translate", "runner")}
 TOOL = r"(?:[\w.+-]+-(?:opt|translate)|mlir-runner)(?:-\d+)?"
-# Its tools are those that mlird's own compiler equals.
-STOCK_FOLDER = "/usr/lib/llvm-22/bin"
 LINKS_PREFIX = "mlird-lit-"
 PATH_VARIABLES = [f"MLIRD_{end}" for end in ("HOME", "TOKEN_FILE", "TLS_CA", "TLS_CERT", "TLS_KEY")]
 
@@ -40,6 +38,15 @@ def find_drop_in(name: str) -> str:
     if not program:
         lit_config.fatal(f"{name} is not in {folders}; give --param mlird_bin=FOLDER")
     return os.path.realpath(str(program))
+
+
+def stock_folder() -> str:
+    """Its tools are those that mlird's own compiler equals."""
+    record = os.path.join(os.path.dirname(find_drop_in("mlird-opt")), "../lib/mlird/stock-folder")
+    if not os.path.exists(record):  # Only the clients are installed.
+        return "/usr/lib/llvm-22/bin"
+    with open(record, "rb") as text:
+        return os.fsdecode(text.read())
 
 
 def print_summary(root: str) -> None:
@@ -101,7 +108,7 @@ def make_links(programs: dict[str, str], is_toolchain_chosen: bool) -> str:
     open(os.path.join(folder, ".tally"), "wb").close()
     for name, program in programs.items():
         drop_in = DROP_INS.get(name.removesuffix("-22"))
-        is_stock = not program or os.path.dirname(os.path.realpath(program)) == STOCK_FOLDER
+        is_stock = not program or os.path.dirname(os.path.realpath(program)) == stock_folder()
         if not (drop_in and (is_stock or is_toolchain_chosen)):
             drop_in = "mlird-opt"
             os.symlink(program, os.path.join(folder, "." + name))

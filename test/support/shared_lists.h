@@ -9,6 +9,7 @@
 #include "absl/strings/strip.h"
 #include "nlohmann/json.hpp"
 #include "test/support/programs.h"
+#include "test/support/system.h"
 
 namespace mlird::testing {
 
@@ -54,8 +55,10 @@ inline std::string PipelineOf(const nlohmann::json& program) {
 // Those that every program of MLIR's tests gets.
 inline std::string RunnerLibrariesFlag() {
   const std::string start = StockProgram("../lib/libmlir_");
-  return absl::StrCat("--shared-libs=", start, "runner_utils.so,", start, "c_runner_utils.so,",
-                      start, "async_runtime.so");
+  // conda-forge has them only under their versions.
+  const std::string end = absl::StrCat(".so.", MlirVersion(), ".1");
+  return absl::StrCat("--shared-libs=", start, "runner_utils", end, ",", start, "c_runner_utils",
+                      end, ",", start, "async_runtime", end);
 }
 
 }  // namespace mlird::testing

@@ -9,6 +9,7 @@
 #include "gtest/gtest.h"
 #include "lib/base/text.h"
 #include "nlohmann/json.hpp"
+#include "test/support/system.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -69,6 +70,7 @@ TEST_F(CompileTest, DiagnosticsAreShownAsTheStockToolShowsThem) {
 }
 
 TEST_F(CompileTest, DiagnosticsKeepTheirPlaceAmongOtherMessages) {
+  if (!HasTestPasses()) GTEST_SKIP() << "this MLIR has no test passes";
   const std::string pipeline = "builtin.module(cse,test-pass-failure{gen-diagnostics})";
   Finished expected =
       Stock({"mlir-opt", "sum.mlir", "--pass-pipeline=" + pipeline, "--mlir-print-ir-after-all"});

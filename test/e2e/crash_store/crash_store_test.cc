@@ -6,6 +6,7 @@
 #include "gtest/gtest.h"
 #include "mlird/crashes.h"
 #include "nlohmann/json.hpp"
+#include "test/support/system.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -50,8 +51,8 @@ TEST(CrashesTest, OneBugIsOneRowThatSurvivesAKill) {
   EXPECT_THAT(server.Command({"mlird", "crashes"}).output,
               AllOf(HasSubstr(id), HasSubstr("picky")));
   EXPECT_THAT(server.Command({"mlird", "crashes", "show", id.substr(0, 6)}).output,
-              AllOf(HasSubstr("2 times"), HasSubstr("MLIR 22"), HasSubstr("// RUN: mlir-opt"),
-                    Not(HasSubstr("innocent"))));
+              AllOf(HasSubstr("2 times"), HasSubstr("MLIR " + std::to_string(MlirVersion())),
+                    HasSubstr("// RUN: mlir-opt"), Not(HasSubstr("innocent"))));
 
   EXPECT_EQ(server.Command({"mlird", "crashes", "rm", id}).status, 0);
   const Finished gone = server.Command({"mlird", "crashes", "show", id});
@@ -73,6 +74,7 @@ TEST(CrashesTest, TheExportKeepsTheReproducerInsideItsFence) {
 }
 
 TEST(CrashesTest, ReplayTellsWhatAnotherBuildHasFixed) {
+  if (!HasTestPasses()) GTEST_SKIP() << "this MLIR has no test passes";
   TestServer before;
   const std::string gone = before.Run(kCrash, Input()).crash().id();
   const std::string lasting =

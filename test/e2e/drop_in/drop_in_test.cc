@@ -6,6 +6,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "lib/base/process.h"
+#include "test/support/system.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -46,8 +47,9 @@ class DropInTest : public ::testing::TestWithParam<Transport> {
 };
 
 TEST_P(DropInTest, HelpVersionAndBadFlagsAreTheStockOnes) {
+  // Where the passes stand among the flags depends on the order of a hash table.
   ExpectAsStock(
-      "mlir-opt --help; mlir-translate --help; mlir-opt --version; mlir-opt --show-dialects",
+      "mlir-opt --help | sort; mlir-translate --help; mlir-opt --version; mlir-opt --show-dialects",
       "--canonicalize");
   ExpectAsStock(
       "mlir-opt --cze sum.mlir; echo $?; mlir-translate sum.mlir; echo $?; mlir-opt absent.mlir",
@@ -95,6 +97,7 @@ TEST_P(DropInTest, EveryStockFlagThatWritesAFileWritesIt) {
 }
 
 TEST_P(DropInTest, AnOldOutputGoesJustWhereTheStockToolRemovesIt) {
+  if (!HasTestPasses()) GTEST_SKIP() << "this MLIR has no test passes";
   ExpectAsStock(R"(for name in failed crashed unread bad-flag; do echo old >$name; done
                    mlir-opt bad.mlir -o failed
                    { mlir-opt sum.mlir --test-pass-crash -o crashed; } 2>/dev/null
@@ -120,6 +123,7 @@ TEST_P(DropInTest, ATerminalGetsTheStockColours) {
 }
 
 TEST_P(DropInTest, ACrashEndsItByTheSameSignal) {
+  if (!HasTestPasses()) GTEST_SKIP() << "this MLIR has no test passes";
   ExpectAsStock("{ mlir-opt sum.mlir --test-pass-crash -o out; } 2>/dev/null; echo status $?; ls",
                 "status 134");
 }

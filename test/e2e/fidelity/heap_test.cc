@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "test/e2e/fidelity/fixture.h"
+#include "test/support/system.h"
 
 namespace mlird::testing {
 namespace {
@@ -33,6 +34,7 @@ TEST_F(HeapTest, ASmallJobHasTheCLibrarysHeap) {
 }
 
 TEST_F(HeapTest, ALargeJobHasTheFastOneUnlessItIsATest) {
+  if (!HasFastHeap()) GTEST_SKIP() << "this build has no jemalloc";
   EXPECT_THAT(ReadFreed(Large()), HasSubstr(kKept));
   EXPECT_THAT(ReadFreed(Large("// RUN: mlir-opt %s\n")), HasSubstr(kOverwritten));
 }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "test/e2e/fidelity/fixture.h"
+#include "test/support/system.h"
 
 namespace mlird::testing {
 namespace {
@@ -23,6 +24,7 @@ constexpr char kConstantIf[] = R"(func.func @f(%x: i32) -> i32 {
 })";
 
 TEST_F(TextTest, AnExportIsGenericWhereTheCustomFormDoesNotParse) {
+  if (MlirVersion() != 22) GTEST_SKIP() << "it takes a bug of MLIR 22";
   // After inlining, the expression has one operand twice, and prints two arguments of one name.
   const std::string input = R"(func.func @f(%x: i32, %y: i32) -> i32 {
     %a = func.call @same(%x) : (i32) -> i32
@@ -57,8 +59,7 @@ TEST_F(TextTest, TheCheckKnowsThePatternsNames) {
   const Finished shortened =
       Mlird({"check", "-p", "canonicalize{disable-patterns=RemoveStaticCondition}"});
   EXPECT_EQ(shortened.status, 1);
-  EXPECT_THAT(shortened.error,
-              HasSubstr("disable-patterns={(anonymous namespace)::RemoveStaticCondition}"));
+  EXPECT_THAT(shortened.error, HasSubstr(UnnamedNamespace() + "RemoveStaticCondition"));
   EXPECT_THAT(Mlird({"compile", "-", "-p", "canonicalize{disable-patterns=RemoveStaticConditon}"},
                     kConstantIf)
                   .error,

@@ -9,6 +9,7 @@
 #include "gtest/gtest.h"
 #include "lib/base/installation.h"
 #include "test/support/programs.h"
+#include "test/support/system.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -124,6 +125,7 @@ TEST_F(InstallTest, AStrippedInstallationThatWasMovedCompilesTheExample) {
   EXPECT_THAT(Contents(prefix_ + "/lib/systemd/system/mlird.service"),
               HasSubstr("\nExecStart=mlird-server "));
 
+  if (!IsOnPath("man")) GTEST_SKIP() << "there is no man to read the pages";
   for (const fs::path& program : fs::directory_iterator(prefix_ + "/bin")) {
     EXPECT_THAT(Manual(program.filename()), HasSubstr(program.filename().string()));
   }
@@ -131,7 +133,9 @@ TEST_F(InstallTest, AStrippedInstallationThatWasMovedCompilesTheExample) {
 }
 
 TEST_F(InstallTest, ThePackageCompilesTheExampleAndNeedsNoLlvm) {
-  if (!Exists("/var/lib/dpkg/status")) GTEST_SKIP() << "this system does not use dpkg";
+  if (!Exists("/var/lib/dpkg/status") || !StockProgram("").starts_with("/usr/")) {
+    GTEST_SKIP() << "this build is not made from Debian's packages";
+  }
   Output({"cpack", "--config", BuildFolder() + "/CPackConfig.cmake", "-B", folder_.path(), "-D",
           "CPACK_DEBIAN_COMPRESSION_TYPE=none", "-D", "CPACK_DEBIAN_FILE_NAME=mlird.deb"});
   Output({"dpkg-deb", "--extract", folder_ / "mlird.deb", folder_ / "root"});
@@ -154,6 +158,7 @@ TEST_F(InstallTest, ThePackageCompilesTheExampleAndNeedsNoLlvm) {
 }
 
 TEST_F(InstallTest, EachCommandHasAManualPageWithAllThatItsHelpSays) {
+  if (!IsOnPath("man")) GTEST_SKIP() << "there is no man to read the pages";
   Install("client");
   const std::string overview = Run({"mlird", "--help"}).output;
   std::istringstream rows(overview.substr(overview.find("\n  ") + 1));

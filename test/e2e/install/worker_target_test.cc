@@ -23,6 +23,7 @@ class WorkerTargetTest : public ::testing::Test {
   WorkerTargetTest() {
     project_.Write("main.cc", R"(#include "mlir/IR/DialectRegistry.h"
       #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "test/support/system.h"
       int main(int argc, char** argv) {
         mlir::DialectRegistry registry;
         return mlir::MlirOptMain(argc, argv, "", registry).failed();
@@ -72,6 +73,7 @@ TEST_F(WorkerTargetTest, ClangLinksAWorkerWithTheProgramsOwnAllocator) {
 }
 
 TEST_F(WorkerTargetTest, JemallocIsLeftOutOnRequestAndUnderASanitizer) {
+  if (!HasFastHeap()) GTEST_SKIP() << "this build has no jemalloc";
   const std::string project = std::string(kFindWorker) + kProgram;
   const auto lacks_it = AllOf(HasSubstr("--wrap"), Not(HasSubstr("jemalloc")));
   EXPECT_THAT(LinkCommand(project), HasSubstr("jemalloc"));
@@ -138,8 +140,8 @@ TEST_F(WorkerTargetTest, ASharedLibraryIsToldThatTheWorkerBelongsInTheProgram) {
 TEST_F(WorkerTargetTest, AMissingLinkerOrLibraryIsNamedWithItsPackage) {
   EXPECT_THAT(Configure(std::string("set(mlird_LLD /nowhere/ld.lld)\n") + kFindWorker),
               HasSubstr("install lld-22"));
-  EXPECT_THAT(Configure(std::string("set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)\n"
-                                    "set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)\n") +
+  EXPECT_THAT(Configure(std::string("set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)\n"
+                                    "set(CMAKE_FIND_ROOT_PATH /nowhere)\n") +
                         kFindWorker),
               ::testing::ContainsRegex("on Debian, install lib[a-z]+-dev"));
 }

@@ -4,6 +4,7 @@
 #include "mlird/why.h"
 #include "nlohmann/json.hpp"
 #include "test/e2e/lower/fixture.h"
+#include "test/support/system.h"
 
 namespace mlird::testing {
 namespace {
@@ -100,6 +101,7 @@ TEST_F(LowerTest, NothingIsApproximated) {
 }
 
 TEST_F(LowerTest, TheFilesTransformScriptIsRunOnce) {
+  if (!HasTestPasses()) GTEST_SKIP() << "this MLIR has no test passes";
   const std::string input = absl::StrCat(kMatmul, R"(
   module attributes {transform.with_named_sequence} {
     transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
@@ -275,7 +277,7 @@ TEST_F(LowerTest, AnErrorNamesItsPassAndSaysWhereThatLeftInvalidIr) {
   const v1::JobResult failed = server_.Run("cse,func.func(cse,fault{kind=error}),cse", kLoop);
   EXPECT_EQ(failed.failed_pass(), "fault");
   EXPECT_THAT(failed.DebugString(),
-              AllOf(HasSubstr("the error arose in the pass"), Not(HasSubstr("bug"))));
+              AllOf(HasSubstr("the error arose in the pass"), Not(HasSubstr(" bug"))));
 
   const std::string pipeline = "builtin.module(cse,tamper{how=break},canonicalize)";
   EXPECT_EQ(server_.Run(pipeline, kLoop).failed_pass(), "tamper");
@@ -306,6 +308,7 @@ TEST_F(LowerTest, AParseErrorGivesTheNameOfARenamedOrMisspeltOp) {
 }
 
 TEST(FlangTest, ItsDialectsAreLoweredWithNoRuleForThem) {
+  if (!Exists(StockProgram("flang"))) GTEST_SKIP() << "flang is not installed";
   const TestServer server({.flags = {"--toolchain=fir=" + StockProgram("fir-opt")}});
   const auto run = [&](std::vector<std::string> argv) {
     return RunProgram({.argv = std::move(argv), .folder = server.files().path()});

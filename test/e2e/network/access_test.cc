@@ -145,7 +145,10 @@ TEST_F(AccessTest, ThePythonExampleCompilesOverTls) {
       Finished{});
   const std::string sum = SourcePath("examples/sum.mlir");
   RunSpec python = As(server, {Token(kAlice), "PYTHONPATH=" + server.files().path()}, {"mlird"});
-  python.argv = {"/usr/bin/python3", SourcePath("examples/client.py"), server.tcp_address(), sum,
+  // The one that gRPC was installed for: conda-forge's, or Debian's.
+  const std::string beside_llvm = StockProgram("python3");
+  python.argv = {Exists(beside_llvm) ? beside_llvm : "/usr/bin/python3",
+                 SourcePath("examples/client.py"), server.tcp_address(), sum,
                  "builtin.module(cse)"};
   EXPECT_EQ(RunProgram(python), RunProgram({.argv = {StockProgram("mlir-opt"), sum, "--cse"}}));
 }

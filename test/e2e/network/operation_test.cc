@@ -9,6 +9,7 @@
 #include "gtest/gtest.h"
 #include "lib/base/network.h"
 #include "nlohmann/json.hpp"
+#include "test/support/system.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -34,8 +35,6 @@ bool HasJobs(TestServer& server, int count) {
   return Eventually([&] { return Must(server.client().ListJobs()).jobs_size() == count; });
 }
 
-bool HasGrpcurl() { return RunProgram({.argv = {"sh", "-c", "command -v grpcurl"}}).status == 0; }
-
 TEST(LimitsTest, ARequestPastALimitIsRefusedByTheLimitsName) {
   const TestServer server(
       {.flags = {"--timeout=1m", "--memory=1G", "--max-request=64K"}, .tcp = "127.0.0.1:0"});
@@ -57,8 +56,9 @@ TEST(LimitsTest, ARequestPastALimitIsRefusedByTheLimitsName) {
 
 TEST(LimitsTest, AFullQueueRefusesAndAPatientClientGetsIn) {
   TestServer server({.flags = {"--jobs=1", "--max-queue=1"}, .tcp = "127.0.0.1:0"});
-  std::optional<Process> running(std::in_place,
-                                 Remote(server, {"mlird", "compile", "-", "-p", kHang}));
+  // A job is listed while the cache is asked, and the next one could then get ahead of it.
+  std::optional<Process> running(
+      std::in_place, Remote(server, {"mlird", "compile", "-", "-p", kHang, "--no-cache"}));
   ASSERT_TRUE(HasJobs(server, 1));
   const std::vector<std::string> compile = {"mlird", "compile", "-", "--no-cache"};
   const Process queued(Remote(server, compile));
@@ -139,7 +139,7 @@ TEST(OperationTest, MetricsAreServedOverIpv6) {
 }
 
 TEST(OperationTest, TheGrpcurlExampleCompilesByReflection) {
-  if (!HasGrpcurl()) GTEST_SKIP() << "grpcurl is not on the PATH";
+  if (!IsOnPath("grpcurl")) GTEST_SKIP() << "grpcurl is not on the PATH";
   const TestServer server({.tcp = "127.0.0.1:0"});
   const Finished called =
       RunProgram({.argv = {SourcePath("examples/grpcurl.sh"), server.tcp_address(),
@@ -152,7 +152,7 @@ TEST(OperationTest, TheGrpcurlExampleCompilesByReflection) {
 }
 
 TEST(OperationTest, HealthTurnsToNotServingWhileTheServerDrains) {
-  if (!HasGrpcurl()) GTEST_SKIP() << "grpcurl is not on the PATH";
+  if (!IsOnPath("grpcurl")) GTEST_SKIP() << "grpcurl is not on the PATH";
   TestServer server({.tcp = "127.0.0.1:0"});
   const auto health = [&] {
     return RunProgram(
@@ -174,6 +174,7 @@ TEST(OperationTest, HealthTurnsToNotServingWhileTheServerDrains) {
 }
 
 TEST(OperationTest, SystemdAcceptsTheUnit) {
+  if (!IsOnPath("systemd-analyze")) GTEST_SKIP() << "systemd is not installed";
   const TempFolder folder;
   const std::string unit = folder.Write(
       "mlird.service", absl::StrReplaceAll(Contents(SourcePath("examples/mlird.service")),

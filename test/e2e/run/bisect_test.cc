@@ -1,5 +1,6 @@
 #include "absl/strings/str_replace.h"
 #include "test/e2e/run/fixture.h"
+#include "test/support/system.h"
 
 namespace mlird::testing {
 namespace {
@@ -26,6 +27,7 @@ func.func @main(%t: tensor<?xf32>, %by: f32, %flags: memref<2x1xi1>) -> tensor<1
 })";
 
 TEST_F(BisectTest, ThePassTheFunctionAndTheRewriteAreNamed) {
+  if (MlirVersion() != 22) GTEST_SKIP() << "it takes a bug of MLIR 22";
   EXPECT_THAT(
       Mlird(Contents(SourcePath("examples/wrong.mlir")),
             {"bisect", "-p", "cse,symbol-dce,canonicalize,sccp"}),

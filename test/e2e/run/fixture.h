@@ -24,11 +24,12 @@ class ProgramTest : public ::testing::Test {
 
   // Runs the file as a test of lit, with the stock tools.
   Finished Lit(const std::string& name) const {
-    files_.Write("lit.cfg.py",
-                 "import lit.formats\nconfig.name = 'reduced'\nconfig.test_format = "
-                 "lit.formats.ShTest()\nconfig.suffixes = "
-                 "['.mlir']\n"
-                 "config.environment['PATH'] = lit_config.params['llvm'] + ':/usr/bin:/bin'\n");
+    files_.Write(
+        "lit.cfg.py",
+        "import os, lit.formats\nconfig.name = 'reduced'\nconfig.test_format = "
+        "lit.formats.ShTest()\nconfig.suffixes = "
+        "['.mlir']\n"
+        "config.environment['PATH'] = lit_config.params['llvm'] + ':' + os.environ['PATH']\n");
     return RunProgram(
         {.argv = {StockProgram("lit"), "-v", "-Dllvm=" + StockProgram(""), files_ / name}});
   }

@@ -1,4 +1,5 @@
 #include "test/e2e/run/fixture.h"
+#include "test/support/system.h"
 
 namespace mlird::testing {
 namespace {
@@ -67,8 +68,9 @@ TEST_F(RunTest, ThePipelineMayChooseAnotherCallingConvention) {
       "convert-elementwise-to-linalg,one-shot-bufferize{bufferize-function-boundaries "
       "function-boundary-type-conversion=identity-layout-map},";
   const std::string loops = "convert-linalg-to-loops,convert-scf-to-cf,";
+  const char* public_too = MlirVersion() >= 22 ? "{modify-public-functions}" : "";
   for (const std::string& pipeline :
-       {bufferize + "buffer-results-to-out-params{modify-public-functions}",
+       {bufferize + "buffer-results-to-out-params" + public_too,
         bufferize + loops + "convert-func-to-llvm{use-bare-ptr-memref-call-conv}"}) {
     EXPECT_THAT(Mlird(Contents(SourcePath("examples/scale.mlir")),
                       {"run", "-p", pipeline, "--input", "3", "--input", "2"}),

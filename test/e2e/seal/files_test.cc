@@ -6,6 +6,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "mlird/jobs.h"
+#include "test/support/system.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -295,7 +296,7 @@ TEST_F(FilesTest, TheCompilerSaysWhetherAWordIsAFlagsValueOrTheInput) {
 TEST_F(FilesTest, AReproducerTellsAFlagsValueFromTheInputByTheCompilersTable) {
   files_.Write("label", "not MLIR");
   EXPECT_EQ(Run({"mlird", "compile", "--reproducer", "bug.mlir", "--", "mlir-opt",
-                 "--test-pass-crash", "in.mlir", "--errand-label", "label"})
+                 "--fault=kind=bus", "in.mlir", "--errand-label", "label"})
                 .status,
             3);
   EXPECT_THAT(Contents(files_ / "bug.mlir"),

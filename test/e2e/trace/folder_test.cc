@@ -8,6 +8,7 @@
 #include "lib/base/process.h"
 #include "nlohmann/json.hpp"
 #include "test/e2e/trace/trace_fixture.h"
+#include "test/support/system.h"
 
 namespace mlird::testing {
 namespace {
@@ -96,6 +97,10 @@ TEST_F(FolderTest, HasStocksLayoutAndBytes) {
   EXPECT_EQ(ExpectStocksFiles(Function("a"), "func.func(cse),cse",
                               {"--mlir-print-debuginfo", "--mlir-print-op-generic"}),
             2);
+}
+
+TEST_F(FolderTest, HasStocksFilesAfterAPassThatLeavesInvalidIr) {
+  if (!HasTestPasses()) GTEST_SKIP() << "this MLIR has no test passes";
   EXPECT_EQ(ExpectStocksFiles(Function("a"),
                               "func.func(test-pass-create-invalid-ir{emit-invalid-ir=true})"),
             1);

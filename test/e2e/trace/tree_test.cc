@@ -9,6 +9,7 @@
 #include "mlird/trace.h"
 #include "nlohmann/json.hpp"
 #include "test/e2e/trace/trace_fixture.h"
+#include "test/support/system.h"
 
 namespace mlird::testing {
 namespace {
@@ -335,7 +336,7 @@ TEST_F(BlameTest, SeesTheGreedyDriverAndPassesThatAPassStarts) {
     return %b : i32
   })";
   EXPECT_THAT(Blamed("arith.addi", input, "canonicalize"),
-              Contains("canonicalize (anonymous namespace)::AddIAddConstant +1 -1"));
+              Contains("canonicalize " + UnnamedNamespace() + "AddIAddConstant +1 -1"));
   EXPECT_THAT(
       Mlird("blame", kCalls, "inline", {"--op", "arith.addi"}).output,
       AllOf(HasSubstr("1 in the input, 0 at the end"),

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "test/support/system.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -113,8 +114,10 @@ TEST_F(WhyTest, OneRunTellsTheCausesApart) {
   ASSERT_THAT(Names(report),
               ElementsAre("demo.unknown", "demo.easy", "demo.outer", "demo.hopeless"));
   EXPECT_EQ(report.ops(0).cause(), v1::UNCONVERTED_CAUSE_NO_PATTERN);
-  EXPECT_EQ(report.ops(1).cause(), v1::UNCONVERTED_CAUSE_OPERAND_TYPE);
-  EXPECT_THAT(report.ops(1).attempts(0).reasons(), ElementsAre(HasSubstr("f16")));
+  if (MlirVersion() >= 22) {  // In conda-forge's 21, the pattern declines without a reason.
+    EXPECT_EQ(report.ops(1).cause(), v1::UNCONVERTED_CAUSE_OPERAND_TYPE);
+    EXPECT_THAT(report.ops(1).attempts(0).reasons(), ElementsAre(HasSubstr("f16")));
+  }
 
   const v1::UnconvertedOp& chain = report.ops(2);
   EXPECT_EQ(chain.cause(), v1::UNCONVERTED_CAUSE_ILLEGAL_RESULT);
