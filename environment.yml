@@ -1,8 +1,8 @@
 # All that scripts/run and scripts/test need, where Debian's packages are not to be had.
+# scripts/common.sh reads the dependencies, one a line.
 name: mlird
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   # gRPC's version decides those of protobuf and Abseil.
   - mlir=21.1

@@ -57,7 +57,8 @@ install_from_debian() {
   can_be_root || fail "as root, run: apt-get install ${missing[*]}"
   ((EUID == 0)) || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq >&2 </dev/null
+  "${as_root[@]}" apt-get update -qq >&2 </dev/null ||
+    fail "apt-get failed; without root, MLIRD_PACKAGES=conda takes the packages from conda-forge"
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
@@ -72,18 +73,20 @@ find_conda() {
 
 # Makes the environment, or makes it again if environment.yml has changed, and puts it to use.
 install_from_conda() {
-  local conda made_from=$environment/environment.yml
+  local conda names made_from=$environment/environment.yml
   mkdir -p "$root/build"
   {
     flock 9
     if [[ ! -f $made_from || $(<"$made_from") != "$(<"$root/environment.yml")" ]]; then
       conda=$(find_conda) ||
-        fail "put micromamba, mamba or conda on the PATH, which needs no root: https://conda-forge.org/download/"
+        fail "get micromamba, mamba or conda (Miniforge installs without root), and put it on the PATH"
       echo "Installing the packages of environment.yml into $environment" >&2
       # What CMake has found may be gone.
-      rm -rf "$environment" "$root"/build*/CMakeCache.txt
-      CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$conda" env create --quiet --prefix "$environment" \
-        --file "$root/environment.yml" >&2 </dev/null || fail "$conda could not install them"
+      rm -rf "$environment" "$root"/build/{CMakeCache.txt,build.ninja}
+      # The three agree on this form alone, and only it leaves out the user's own channels.
+      mapfile -t names < <(sed -n '/^dependencies:/,$s/^  - //p' "$root/environment.yml")
+      "$conda" create --yes --quiet --prefix "$environment" --override-channels --channel conda-forge \
+        "${names[@]}" >&2 </dev/null || fail "$conda could not install them"
       cp "$root/environment.yml" "$made_from"
     fi
   } 9<"$root/build"
