@@ -38,7 +38,7 @@ mlird_dependency(zlib LIBRARIES z)
 mlird_dependency(zstd HEADER zstd.h LIBRARIES zstd)
 mlird_dependency(xxhash HEADER xxhash.h LIBRARIES xxhash)
 mlird_dependency(re2 HEADER re2/re2.h LIBRARIES re2 DEPENDS deps::absl)
-mlird_dependency(crypto HEADER openssl/crypto.h LIBRARIES crypto)
+mlird_dependency(crypto HEADER openssl/crypto.h LIBRARIES crypto DEPENDS deps::zlib deps::zstd)
 mlird_dependency(json HEADER nlohmann/json.hpp)
 mlird_dependency(protobuf HEADER google/protobuf/message.h LIBRARIES protobuf DEPENDS deps::zlib)
 # From version 22 on, protobuf's headers call these.
