@@ -4,6 +4,7 @@
 #include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "test/support/system.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -23,7 +24,6 @@ class WorkerTargetTest : public ::testing::Test {
   WorkerTargetTest() {
     project_.Write("main.cc", R"(#include "mlir/IR/DialectRegistry.h"
       #include "mlir/Tools/mlir-opt/MlirOptMain.h"
-#include "test/support/system.h"
       int main(int argc, char** argv) {
         mlir::DialectRegistry registry;
         return mlir::MlirOptMain(argc, argv, "", registry).failed();
