@@ -7,21 +7,19 @@
 #include "worker/mlir_abi/hooks.h"
 #include "worker/runtime/zygote.h"
 
-// MLIR's test libraries install no headers.
-#ifdef MLIRD_HAS_TEST_LIBRARIES
+// No header has these. The last two are of MLIR's test libraries.
 namespace mlir {
 void registerTestRoundtripSPIRV();
 void registerTestRoundtripDebugSPIRV();
 void registerTestToLLVMIR();
 void registerTestFromLLVMIR();
 }  // namespace mlir
-#endif
 
 int main(int argc, char** argv) {
   mlir::registerAllTranslations();
-#ifdef MLIRD_HAS_TEST_LIBRARIES
   mlir::registerTestRoundtripSPIRV();
   mlir::registerTestRoundtripDebugSPIRV();
+#ifdef MLIRD_HAS_TEST_LIBRARIES
   mlir::registerTestToLLVMIR();
   mlir::registerTestFromLLVMIR();
 #endif

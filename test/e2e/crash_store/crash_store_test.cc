@@ -98,6 +98,7 @@ TEST(CrashesTest, ReplayTellsWhatAnotherBuildHasFixed) {
 }
 
 TEST(CrashesTest, OneBugInTwoToolchainsIsReplayedInTheOneThatItsReproducerIsFor) {
+  if (!HasTestPasses()) GTEST_SKIP() << "this MLIR has no test passes";
   const TempFolder folder;
   const nlohmann::json other = {{"name", "other"}, {"program", TestWorkerProgram()}};
   TestServer server({.flags = {"--toolchains",

@@ -93,6 +93,7 @@ TEST_F(BisectTest, ACompileThatFailsIsReportedAsSuch) {
 }
 
 TEST_F(BisectTest, TheReducedTestOfAnEntryWithArgumentsHoldsItsInputs) {
+  if (MlirVersion() != 22) GTEST_SKIP() << "it takes a bug of MLIR 22";
   const std::string module = absl::StrReplaceAll(
       Contents(SourcePath("examples/wrong.mlir")),
       {{"@main() {",

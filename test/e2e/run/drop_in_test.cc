@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "test/e2e/run/fixture.h"
+#include "test/support/system.h"
 
 namespace mlird::testing {
 namespace {
@@ -80,6 +81,7 @@ TEST_F(RunnerDropInTest, ASuitesOwnRunnerIsServedAsItselfAndItsProgramsCrashIsNo
 }
 
 TEST_F(RunnerDropInTest, LitUsesIt) {
+  if (MlirVersion() != 22) GTEST_SKIP() << "it takes a bug of MLIR 22";
   Mlird(Contents(SourcePath("examples/wrong.mlir")),
         {"bisect", "-p", "canonicalize", "-o", "bug.mlir"});
   ASSERT_THAT(Lit("bug.mlir"), Prints(1, "Failed: 1"));
