@@ -16,7 +16,8 @@ environment=$root/build/conda
     libevent-dev
   )
   test_packages=(
-    libgtest-dev libgmock-dev mlir-22-tools llvm-22-tools mlir-19-tools flang-22 g++ openssl curl chromium systemd
+    libgtest-dev libgmock-dev mlir-22-tools llvm-22-tools mlir-19-tools flang-22 g++ openssl curl systemd
+    chromium chromium-driver firefox-esr
     python3 python3-grpcio python3-protobuf patch man-db haproxy redis-server
     python3-numpy python3-pytest python3-pip python3-setuptools python3-wheel python3-build python3-venv git
   )

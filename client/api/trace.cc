@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "client/api/connection.h"
+#include "client/api/trace_sums.h"
 #include "lib/base/status_macros.h"
 #include "mlird/v1/trace_service.grpc.pb.h"
 
@@ -31,13 +32,35 @@ void NumberSteps(Steps& steps) {
   }
 }
 
-// The first step in `state` that `is_culprit` accepts, or the innermost such step within that.
-std::optional<uint32_t> FindInnermost(const Steps& steps, v1::StepState state,
-                                      absl::FunctionRef<bool(const v1::TraceStep&)> is_culprit) {
+// The first step that was running and that `is_culprit` accepts, or the innermost such step within
+// that.
+std::optional<uint32_t> FindRunning(const Steps& steps,
+                                    absl::FunctionRef<bool(const v1::TraceStep&)> is_culprit) {
   std::optional<uint32_t> found;
   for (const v1::TraceStep& step : steps) {
-    if (step.state() == state && is_culprit(step) && (!found || IsInside(step, steps[*found]))) {
+    if (step.state() != v1::STEP_STATE_RUNNING) continue;
+    // A crash report knows of passes only.
+    const bool is_its_script = found && step.has_script_op() && step.started_by() == *found;
+    if (is_its_script || (is_culprit(step) && (!found || IsInside(step, steps[*found])))) {
       found = step.number();
+    }
+  }
+  return found;
+}
+
+// A script may go on after an op that failed, so only its last op can have ended it.
+std::optional<uint32_t> FindFailed(const Steps& steps) {
+  std::vector<uint32_t> last_started(steps.size());
+  for (const v1::TraceStep& step : steps) {
+    if (step.has_started_by()) last_started[step.started_by()] = step.number();
+  }
+  std::optional<uint32_t> found;
+  for (const v1::TraceStep& step : steps) {
+    if (step.state() != v1::STEP_STATE_FAILED) continue;
+    if (found ? step.has_started_by() && step.started_by() == *found : !step.has_started_by()) {
+      if (!step.has_script_op() || last_started[step.started_by()] == step.number()) {
+        found = step.number();
+      }
     }
   }
   return found;
@@ -51,10 +74,10 @@ std::optional<uint32_t> FindFailingStep(const Steps& steps, const v1::Crash& cra
            step.ops().rbegin()->symbol().substr(0, kComparedBytes) ==
                crash.op_symbol().substr(0, kComparedBytes);
   };
-  const auto any = [](const v1::TraceStep&) { return true; };
-  if (const auto found = FindInnermost(steps, v1::STEP_STATE_RUNNING, is_named)) return found;
-  if (const auto found = FindInnermost(steps, v1::STEP_STATE_RUNNING, any)) return found;
-  return FindInnermost(steps, v1::STEP_STATE_FAILED, any);
+  if (const auto found = FindRunning(steps, is_named)) return found;
+  if (const auto found = FindRunning(steps, [](const v1::TraceStep&) { return true; }))
+    return found;
+  return FindFailed(steps);
 }
 
 // Filters spare the failing step, and the passes that started those that are shown.
@@ -114,6 +137,7 @@ absl::StatusOr<v1::TraceTree> TraceJob(Client& client, const v1::TraceRequest& r
   std::map<std::vector<uint32_t>, v1::TraceStep> by_position;
   MLIRD_RETURN_IF_ERROR(StreamTrace(client, request, [&](v1::TraceResponse& event) {
     if (event.has_ir()) return on_ir(event.ir());
+    if (event.has_listing()) tree.add_listings()->Swap(event.mutable_listing());
     if (event.has_result()) *tree.mutable_result() = std::move(*event.mutable_result());
     const auto& position = event.step().position();
     if (!position.empty() && !event.step().ops().empty()) {
@@ -130,10 +154,17 @@ absl::StatusOr<v1::TraceTree> TraceJob(Client& client, const v1::TraceRequest& r
   const std::optional<uint32_t> failing = FindFailingStep(steps, tree.result().crash());
   if (failing) tree.set_failing_step(*failing);
   const std::vector<bool> kept = StepsToKeep(steps, failing);
+  MLIRD_RETURN_IF_ERROR(RenumberOps(steps, *tree.mutable_listings()));
   for (v1::TraceStep& step : steps) {
-    if (kept[step.number()]) *tree.add_steps() = std::move(step);
+    if (kept[step.number()]) {
+      *tree.add_steps() = std::move(step);
+    } else if (request.options().lineage()) {
+      step.clear_pattern_times();
+      *tree.add_filtered_steps() = std::move(step);
+    }
   }
   AddNodes(tree);
+  AddUpTimes(tree);
   return tree;
 }
 

@@ -106,12 +106,17 @@ absl::StatusOr<std::string> Trace(const v1::TraceRequest& request, Client& clien
                                   v1::AssistResponse& response) {
   IrStore store;
   v1::TraceTree& tree = *response.mutable_tree();
-  MLIRD_ASSIGN_OR_RETURN(
-      tree, TraceJob(client, request, [&](const v1::TraceIr& ir) { return store.Add(ir); }));
-  if (request.options().ir_before() && request.options().ir_after()) {
+  PageWriter page;
+  const bool with_page = request.options().ir_before() && request.options().ir_after();
+  const auto keep = [&](const v1::TraceIr& ir) {
+    MLIRD_RETURN_IF_ERROR(store.Add(ir));
+    return with_page ? page.Add(ir.id(), store) : absl::OkStatus();
+  };
+  MLIRD_ASSIGN_OR_RETURN(tree, TraceJob(client, request, keep));
+  if (with_page) {
     const std::string& name = request.job().input_name();
     MLIRD_ASSIGN_OR_RETURN(*response.mutable_page(),
-                           RenderPage(name.empty() ? "trace" : name, tree, store));
+                           page.Render(name.empty() ? "trace" : name, tree, store));
   }
   MLIRD_ASSIGN_OR_RETURN(const Descriptor printed, CreateMemoryFile());
   MLIRD_RETURN_IF_ERROR(
@@ -162,7 +167,7 @@ absl::StatusOr<std::string> Do(const v1::AssistRequest& request, const Invocatio
     case v1::AssistRequest::kAudit:
       return RenderFindings(request.audit(), kPlain);
     case v1::AssistRequest::kBlame:
-      return RenderBlame(request.blame().options().op_name(), request.blame().response(), kPlain);
+      return RenderBlame(request.blame().options(), request.blame().response(), kPlain);
     default:
       return absl::UnimplementedError("this mlird program does not know the task; upgrade it");
   }

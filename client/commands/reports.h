@@ -14,7 +14,7 @@ namespace mlird {
 
 std::string RenderBisection(const v1::BisectResponse& response, const Painter& paint);
 
-std::string RenderBlame(const std::string& op_name, const v1::BlameResponse& response,
+std::string RenderBlame(const v1::BlameOptions& options, const v1::BlameResponse& response,
                         const Painter& paint);
 
 }  // namespace mlird

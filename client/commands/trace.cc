@@ -36,6 +36,8 @@ class TraceCommand : public Command {
   void AddFlags(Flags& flags) override {
     job_flags_.AddTo(flags);
     flags.Switch("--diff", &diff_, "Print what each pass changed, as a unified diff");
+    flags.Switch("--lineage", &lineage_,
+                 "Print the ops that each pass made, changed and removed; or add them to --json");
     flags.Text("--dir", "DIR", &folder_,
                "Write the IR after each pass there, as --mlir-print-ir-tree-dir does");
     flags.Text("--html", "FILE", &page_, "Write one page with the tree and its diffs");
@@ -75,10 +77,17 @@ class TraceCommand : public Command {
       if (*value == "")
         return absl::InvalidArgumentError(absl::StrCat(flag, " is given an empty name"));
     }
-    if (export_ >= 0 && (diff_ || folder_ || page_ || timeline_ || before_ || after_ || elide_)) {
+    if (export_ >= 0 &&
+        (diff_ || lineage_ || folder_ || page_ || timeline_ || before_ || after_ || elide_)) {
       return absl::InvalidArgumentError(
-          "--export writes one whole module; leave out --diff, --dir, --html, --timeline, "
+          "--export writes one whole module; leave out --diff, --lineage, --dir, --html, "
+          "--timeline, "
           "--before, --after and --elide");
+    }
+    if (lineage_ && !invocation.json && (diff_ || PrintsIr())) {
+      return absl::InvalidArgumentError(
+          "one thing can stand under each step; leave out --lineage, or --diff, --before and "
+          "--after");
     }
     const int printers = (invocation.json ? 1 : 0) + (diff_ ? 1 : 0) + (page_ == "-" ? 1 : 0) +
                          (timeline_ == "-" ? 1 : 0) + (output_ == "-" ? 1 : 0);
@@ -88,6 +97,8 @@ class TraceCommand : public Command {
     }
     return folder_ ? CheckTraceFolder(Folder(invocation.folder)) : absl::OkStatus();
   }
+
+  bool PrintsIr() const { return !diff_ && !folder_ && !page_ && (before_ || after_); }
 
   TraceFolder Folder(const std::filesystem::path& here) const {
     const auto at = [&](const std::optional<std::string>& name) {
@@ -115,6 +126,10 @@ class TraceCommand : public Command {
     options.set_changed_only(changed_only_);
     options.set_elide_constants(elide_);
     options.set_locations(locations_);
+    // Nobody reads a model's weights on a page, which would hold them once for each step.
+    options.set_elide_resources(page_ && !folder_ && !diff_ && !json);
+    options.set_lineage(lineage_ || page_);
+    options.set_pattern_times(true);
     return options;
   }
 
@@ -124,10 +139,18 @@ class TraceCommand : public Command {
     *request.mutable_options() = Options(invocation.json);
     request.set_with_output(output_.has_value());
     IrStore store;
-    MLIRD_ASSIGN_OR_RETURN(
-        v1::TraceTree tree,
-        TraceJob(invocation.client, request, [&](const v1::TraceIr& ir) { return store.Add(ir); }));
-    absl::Status written = WriteFiles(invocation, request.job(), tree, store);
+    PageWriter page;
+    const auto keep = [&](const v1::TraceIr& ir) {
+      MLIRD_RETURN_IF_ERROR(store.Add(ir));
+      return page_ ? page.Add(ir.id(), store) : absl::OkStatus();
+    };
+    MLIRD_ASSIGN_OR_RETURN(v1::TraceTree tree, TraceJob(invocation.client, request, keep));
+    if (lineage_ && !tree.steps().empty() && !tree.steps(0).has_lineage()) {
+      return absl::FailedPreconditionError(
+          "this toolchain does not say which op became which, as it has no 'blame' in 'mlird "
+          "toolchains'; leave out --lineage");
+    }
+    absl::Status written = WriteFiles(invocation, request.job(), tree, store, page);
     tree.mutable_result()->clear_output();
     if (invocation.json) {
       MLIRD_RETURN_IF_ERROR(written);
@@ -149,11 +172,11 @@ class TraceCommand : public Command {
   }
 
   absl::Status WriteFiles(const Invocation& invocation, const v1::Job& job,
-                          const v1::TraceTree& tree, const IrStore& store) const {
+                          const v1::TraceTree& tree, const IrStore& store, PageWriter& page) const {
     if (folder_) MLIRD_RETURN_IF_ERROR(WriteTraceFolder(Folder(invocation.folder), tree, store));
     if (page_) {
-      MLIRD_ASSIGN_OR_RETURN(const std::string page, RenderPage(InputName(job), tree, store));
-      MLIRD_RETURN_IF_ERROR(WriteOutput(invocation, *page_, page));
+      MLIRD_ASSIGN_OR_RETURN(const std::string html, page.Render(InputName(job), tree, store));
+      MLIRD_RETURN_IF_ERROR(WriteOutput(invocation, *page_, html));
     }
     if (timeline_) MLIRD_RETURN_IF_ERROR(WriteOutput(invocation, *timeline_, RenderTimeline(tree)));
     if (output_ && tree.result().outcome() == v1::OUTCOME_OK) {
@@ -165,7 +188,8 @@ class TraceCommand : public Command {
   absl::Status Show(const Invocation& invocation, const v1::TraceTree& tree,
                     const IrStore& store) const {
     StepDetail detail = diff_ ? StepDetail::kDiff : StepDetail::kNone;
-    if (!diff_ && !folder_ && !page_ && (before_ || after_)) detail = StepDetail::kIr;
+    if (PrintsIr()) detail = StepDetail::kIr;
+    if (lineage_) detail = StepDetail::kLineage;
     return PrintTree(
         tree, store, detail,
         color_ == "auto" ? invocation.console.OutputPainter() : Painter(color_ == "always"),
@@ -210,6 +234,7 @@ class TraceCommand : public Command {
 
   JobFlags job_flags_;
   bool diff_ = false;
+  bool lineage_ = false;
   std::optional<std::string> folder_;
   std::optional<std::string> page_;
   std::optional<std::string> timeline_;

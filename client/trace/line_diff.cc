@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -16,6 +17,7 @@ namespace {
 
 constexpr size_t kWindow = 1000;
 constexpr size_t kContext = 3;
+constexpr int kMaxAnchorLevels = 4;
 
 using Hashes = std::vector<size_t>;
 // A line of the one text and its equal in the other.
@@ -29,7 +31,7 @@ Hashes HashLines(const Lines& lines, Compare compare) {
       bare.clear();
       bool in_name = false;
       for (const char c : line) {
-        in_name = c == '%' || c == '^' || (in_name && (absl::ascii_isalnum(c) || c == '_'));
+        in_name = c == '%' || c == '^' || (in_name && IsInName(c));
         if (!in_name) bare += c;
       }
       line = absl::StripLeadingAsciiWhitespace(bare);
@@ -41,7 +43,7 @@ Hashes HashLines(const Lines& lines, Compare compare) {
 
 // The lines that the other text has somewhere. Only these can match.
 struct Candidates {
-  Candidates(const Hashes& own, const Hashes& other) {
+  Candidates(std::span<const size_t> own, std::span<const size_t> other) {
     const std::unordered_set<size_t> theirs(other.begin(), other.end());
     for (size_t line = 0; line < own.size(); ++line) {
       if (!theirs.contains(own[line])) continue;
@@ -128,16 +130,59 @@ std::vector<Match> MatchInWindows(std::span<const size_t> a, std::span<const siz
   return matches;
 }
 
-std::vector<Match> MatchLines(const Hashes& before, const Hashes& after) {
+// A model's layers look alike, so a window can match the lines of one with those of another. But
+// lines that a pass left alone are as many after it as before, and the n-th is still the n-th.
+std::vector<Match> FindAnchors(std::span<const size_t> a, std::span<const size_t> b) {
+  struct Uses {
+    std::vector<size_t> in_a;
+    size_t in_b = 0;
+    size_t taken = 0;
+  };
+  std::unordered_map<size_t, Uses> uses;
+  for (size_t i = 0; i < a.size(); ++i) uses[a[i]].in_a.push_back(i);
+  for (const size_t hash : b) ++uses[hash].in_b;
+  std::vector<LinePair> pairs;
+  for (size_t j = 0; j < b.size(); ++j) {
+    Uses& line = uses[b[j]];
+    if (line.in_a.size() == line.in_b) pairs.push_back({line.in_a[line.taken++], j});
+  }
+  std::vector<Match> anchors;
+  for (const size_t i : HeaviestChain(pairs)) anchors.emplace_back(pairs[i].before, pairs[i].after);
+  return anchors;
+}
+
+std::vector<Match> MatchLines(std::span<const size_t> before, std::span<const size_t> after,
+                              int levels = kMaxAnchorLevels) {
+  if (before.empty() || after.empty()) return {};
   const Candidates a(before, after);
   const Candidates b(after, before);
-  const size_t tail =
-      std::mismatch(a.hashes.rbegin(), a.hashes.rend(), b.hashes.rbegin(), b.hashes.rend()).first -
-      a.hashes.rbegin();
-  std::vector<Match> matches = MatchInWindows(std::span(a.hashes).first(a.hashes.size() - tail),
-                                              std::span(b.hashes).first(b.hashes.size() - tail));
-  for (size_t left = tail; left > 0; --left) {
-    matches.emplace_back(a.hashes.size() - left, b.hashes.size() - left);
+  std::vector<Match> anchors;
+  if (levels > 0 && std::max(before.size(), after.size()) > kWindow)
+    anchors = FindAnchors(a.hashes, b.hashes);
+  std::vector<Match> matches;
+  if (anchors.empty()) {
+    const size_t tail =
+        std::mismatch(a.hashes.rbegin(), a.hashes.rend(), b.hashes.rbegin(), b.hashes.rend())
+            .first -
+        a.hashes.rbegin();
+    matches = MatchInWindows(std::span(a.hashes).first(a.hashes.size() - tail),
+                             std::span(b.hashes).first(b.hashes.size() - tail));
+    for (size_t left = tail; left > 0; --left) {
+      matches.emplace_back(a.hashes.size() - left, b.hashes.size() - left);
+    }
+  } else {
+    anchors.emplace_back(a.hashes.size(), b.hashes.size());
+    Match next = {0, 0};
+    for (const auto& [i, j] : anchors) {
+      for (const auto& [x, y] :
+           MatchLines(std::span(a.hashes).subspan(next.first, i - next.first),
+                      std::span(b.hashes).subspan(next.second, j - next.second), levels - 1)) {
+        matches.emplace_back(next.first + x, next.second + y);
+      }
+      matches.emplace_back(i, j);
+      next = {i + 1, j + 1};
+    }
+    matches.pop_back();
   }
   for (auto& [i, j] : matches) std::tie(i, j) = Match(a.lines[i], b.lines[j]);
   return matches;
@@ -203,6 +248,37 @@ Lines SplitLines(absl::string_view text) {
   Lines lines = absl::StrSplit(text, '\n');
   if (!lines.empty() && lines.back().empty()) lines.pop_back();
   return lines;
+}
+
+bool IsInName(char c) {
+  return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.' || c == '$';
+}
+
+std::vector<size_t> HeaviestChain(const std::vector<LinePair>& pairs) {
+  // A chain's weight, and one more than the index of its last pair.
+  using Chain = std::pair<uint64_t, size_t>;
+  size_t lines = 0;
+  for (const LinePair& pair : pairs) lines = std::max(lines, pair.before + 1);
+  // A Fenwick tree of the heaviest chains that end before each line.
+  std::vector<Chain> tree(lines + 1);
+  const auto heaviest_before = [&](size_t line) {
+    Chain best;
+    for (; line > 0; line &= line - 1) best = std::max(best, tree[line]);
+    return best;
+  };
+  std::vector<size_t> previous(pairs.size());
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    const auto [weight, last] = heaviest_before(pairs[i].before);
+    previous[i] = last;
+    for (size_t at = pairs[i].before + 1; at <= lines; at += at & -at) {
+      tree[at] = std::max(tree[at], Chain(weight + pairs[i].weight, i + 1));
+    }
+  }
+  std::vector<size_t> chain;
+  for (size_t last = heaviest_before(lines).second; last != 0; last = previous[last - 1])
+    chain.push_back(last - 1);
+  std::ranges::reverse(chain);
+  return chain;
 }
 
 std::vector<DiffRun> DiffLines(const Lines& before, const Lines& after, Compare compare) {

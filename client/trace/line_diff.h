@@ -17,6 +17,19 @@ using Lines = std::vector<absl::string_view>;
 // A line break at the end starts no further line.
 Lines SplitLines(absl::string_view text);
 
+// Whether `c` can be in the name of a value or block.
+bool IsInName(char c);
+
+// A line of the one text, and one of the other that could stand beside it.
+struct LinePair {
+  size_t before = 0;
+  size_t after = 0;
+  uint64_t weight = 1;
+};
+
+// Of pairs with rising `after`, the indexes of those that rise in `before` too, and weigh most.
+std::vector<size_t> HeaviestChain(const std::vector<LinePair>& pairs);
+
 // So many lines that both texts have, and then so many that only one has.
 struct DiffRun {
   size_t same = 0;

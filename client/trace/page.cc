@@ -6,9 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "client/render/crash.h"
-#include "client/render/diagnostic.h"
-#include "client/trace/line_diff.h"
+#include "client/trace/page_data.h"
 #include "client/trace/tree_rows.h"
 #include "lib/base/status_macros.h"
 #include "lib/wire/fields.h"
@@ -20,9 +18,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int kPageVersion = 1;
-constexpr int kMaxJobDiagnostics = 100;
-
 constexpr char kHtml[] =
 #include "embedded/page.html.inc"
     ;
@@ -30,19 +25,15 @@ constexpr char kStyle[] =
 #include "embedded/page.css.inc"
     ;
 constexpr char kScript[] =
-#include "embedded/page.js.inc"
+#include "embedded/script.inc"
     ;
-
-std::string Dump(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 double Microseconds(const google::protobuf::Duration& time) {
   return absl::ToDoubleMicroseconds(FromProto(time));
 }
 
 // Puts for each "%N" its distance from the one before, after which lowered IR repeats itself and
-// compresses several times better. restoreValueNumbers() in page.js is the inverse.
+// compresses several times better. restoreValueNumbers() in page/data.js is the inverse.
 std::string RelativeValueNumbers(absl::string_view text) {
   constexpr uint32_t kRange = 1'000'000'000;
   std::string result;
@@ -73,93 +64,47 @@ std::string PackedElement(const std::string& id, const std::string& text) {
                       absl::Base64Escape(packed), "</script>\n");
 }
 
-std::string TextName(uint64_t id) { return id == 0 ? "" : absl::StrCat("ir", absl::Hex(id)); }
-
-absl::StatusOr<std::string> DiffElements(const v1::TraceTree& tree, const IrStore& store) {
+absl::StatusOr<std::string> RowsElements(const v1::TraceTree& tree, const IrStore& store) {
+  const Aligner aligner(tree);
   std::string elements;
-  std::set<std::string> names;
   for (const v1::TraceStep& step : tree.steps()) {
-    if (step.ir_before() == 0 || step.ir_after() == 0 || step.ir_before() == step.ir_after())
-      continue;
-    const std::string name = TextName(step.ir_before()) + TextName(step.ir_after());
-    if (!names.insert(name).second) continue;
+    if (RowsElement(step).empty()) continue;
     MLIRD_ASSIGN_OR_RETURN(const std::string before, store.Text(step.ir_before()));
     MLIRD_ASSIGN_OR_RETURN(const std::string after, store.Text(step.ir_after()));
-    Json runs = Json::array();
-    for (const DiffRun& run :
-         DiffLines(SplitLines(before), SplitLines(after), Compare::kWithoutValueNames)) {
-      runs.push_back({run.same, run.removed, run.added});
-    }
-    elements += PackedElement(name, Dump(runs));
+    elements += PackedElement(RowsElement(step),
+                              RowsData(aligner.Align(step, SplitLines(before), SplitLines(after))));
   }
   return elements;
 }
 
-std::string Messages(const google::protobuf::RepeatedPtrField<v1::Diagnostic>& diagnostics) {
-  std::string text;
-  for (int i = 0; i < std::min(diagnostics.size(), kMaxJobDiagnostics); ++i) {
-    text += RenderDiagnostic(diagnostics[i], Painter(false));
-  }
-  return text;
-}
-
-// A Step of page.js.
-Json StepJson(const v1::TraceTree& tree, const v1::TraceStep& step) {
-  std::string statistics;
-  for (const v1::TraceCount& entry : step.statistics()) {
-    absl::StrAppend(&statistics, entry.name(), ": ", entry.count(), "\n");
-  }
-  return {{"number", step.number()},
-          {"isInput", step.state() == v1::STEP_STATE_INPUT},
-          {"isInner", step.has_started_by()},
-          {"pipelineIndex", step.pipeline_index()},
-          {"op", OpLabel(*step.ops().rbegin())},
-          {"options", step.options()},
-          {"trouble", Trouble(tree, step)},
-          {"changed", step.changed()},
-          {"changes", OpChanges(step, step.op_changes_size())},
-          {"micros", Microseconds(step.run_time())},
-          {"opsBefore", step.ops_before()},
-          {"opsAfter", step.ops_after()},
-          {"messages", statistics + Messages(step.diagnostics())},
-          {"before", TextName(step.ir_before())},
-          {"after", TextName(step.ir_after())}};
-}
-
-// A Trace of page.js.
-Json TraceJson(const std::string& title, const v1::TraceTree& tree) {
-  Json rows = Json::array();
-  for (const TreeRow& row : TreeRows(tree)) {
-    rows.push_back({{"depth", row.depth},
-                    {"label", row.label},
-                    {"step", row.step == nullptr ? Json() : StepJson(tree, *row.step)}});
-  }
-  const v1::JobResult& result = tree.result();
-  return {{"version", kPageVersion},
-          {"title", title},
-          {"command", result.stock_command()},
-          {"succeeded", result.outcome() == v1::OUTCOME_OK},
-          {"messages", Messages(result.diagnostics())},
-          {"crash", result.has_crash() ? RenderCrash(result.crash(), Painter(false)) : ""},
-          {"failingStep", tree.has_failing_step() ? Json(tree.failing_step()) : Json()},
-          {"rows", std::move(rows)}};
-}
-
 }  // namespace
 
-absl::StatusOr<std::string> RenderPage(const std::string& title, const v1::TraceTree& tree,
-                                       const IrStore& store) {
-  std::string data = PackedElement("trace", Dump(TraceJson(title, tree)));
+absl::Status PageWriter::Add(uint64_t text, const IrStore& store) {
+  if (text_elements_.contains(text)) return absl::OkStatus();
+  MLIRD_ASSIGN_OR_RETURN(const std::string contents, store.Text(text));
+  text_elements_[text] = PackedElement(TextElement(text), RelativeValueNumbers(contents));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> PageWriter::Render(const std::string& title, const v1::TraceTree& tree,
+                                               const IrStore& store) {
+  std::string data = PackedElement("trace", TraceData(title, tree));
   for (const uint64_t id : TextIds(tree)) {
-    MLIRD_ASSIGN_OR_RETURN(const std::string text, store.Text(id));
-    data += PackedElement(TextName(id), RelativeValueNumbers(text));
+    MLIRD_RETURN_IF_ERROR(Add(id, store));
+    data += text_elements_.extract(id).mapped();
   }
-  MLIRD_ASSIGN_OR_RETURN(const std::string diffs, DiffElements(tree, store));
-  return absl::StrReplaceAll(kHtml,
-                             {{R"(<link rel="stylesheet" href="page.css">)",
-                               absl::StrCat("<style>\n", kStyle, "</style>")},
-                              {R"(<script src="page.js"></script>)",
-                               absl::StrCat(data, diffs, "<script>\n", kScript, "</script>")}});
+  for (const v1::TraceListing& listing : tree.listings()) {
+    data += PackedElement(ListingElement(listing.id()), ListingData(listing));
+  }
+  for (const SavedFile& file : ReproducerFiles(tree))
+    data += PackedElement(file.element, *file.contents);
+  data += PackedElement("history", HistoryData(tree));
+  MLIRD_ASSIGN_OR_RETURN(const std::string rows, RowsElements(tree, store));
+  return absl::StrReplaceAll(
+      kHtml, {{R"(<link rel="stylesheet" href="page.css">)",
+               absl::StrCat("<style>\n", kStyle, "</style>")},
+              {R"(<script type="module" src="main.js"></script>)",
+               absl::StrCat(data, rows, "<script type=\"module\">\n", kScript, "</script>")}});
 }
 
 std::string RenderTimeline(const v1::TraceTree& tree) {
@@ -189,7 +134,8 @@ std::string RenderTimeline(const v1::TraceTree& tree) {
     if (step.has_run_time()) event["dur"] = Microseconds(step.run_time());
     events.push_back(std::move(event));
   }
-  return Dump({{"traceEvents", std::move(events)}}) + "\n";
+  const Json timeline = {{"traceEvents", std::move(events)}};
+  return timeline.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace mlird

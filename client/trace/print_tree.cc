@@ -1,9 +1,13 @@
 #include "client/trace/print_tree.h"
 
+#include <map>
+#include <unordered_map>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "client/trace/line_diff.h"
+#include "client/trace/times.h"
 #include "client/trace/tree_rows.h"
 #include "lib/base/status_macros.h"
 #include "lib/base/text.h"
@@ -76,6 +80,48 @@ absl::Status PrintIr(const v1::TraceStep& step, const IrStore& store, const Pain
   return absl::OkStatus();
 }
 
+// Says what each step made, from what, and what it removed and changed.
+class LineageWriter {
+ public:
+  explicit LineageWriter(const v1::TraceTree& tree) {
+    for (const auto* steps : {&tree.steps(), &tree.filtered_steps()}) {
+      for (const v1::TraceStep& step : *steps) {
+        for (const v1::OpGroup& group : step.lineage().made()) {
+          for (const uint32_t op : group.ops()) names_[op] = group.op_name();
+        }
+      }
+    }
+  }
+
+  std::string Write(const v1::TraceStep& step, const Painter& paint) {
+    if (step.state() == v1::STEP_STATE_INPUT) return "";
+    std::string text;
+    const auto add = [&](const char* verb, Color color, const v1::OpGroup& group, const char* link,
+                         const google::protobuf::RepeatedField<uint32_t>& others) {
+      std::map<absl::string_view, int> counts;
+      for (int i = 0; i < group.ops_size(); ++i) ++counts[others.empty() ? "" : names_[others[i]]];
+      for (const auto& [other, count] : counts) {
+        absl::StrAppend(&text, "        ", paint(color, verb), " ",
+                        OneLine(absl::StrCat(count, " ", group.op_name(), other.empty() ? "" : link,
+                                             other, group.pattern().empty() ? "" : " by ",
+                                             ShortPatternName(group.pattern()))),
+                        "\n");
+      }
+    };
+    const v1::Lineage& lineage = step.lineage();
+    for (const v1::OpGroup& group : lineage.made())
+      add("made", Color::kGreen, group, " from ", group.sources());
+    for (const v1::OpGroup& group : lineage.changed())
+      add("changed", Color::kYellow, group, "", {});
+    for (const v1::OpGroup& group : lineage.removed())
+      add("removed", Color::kRed, group, " for ", group.replacements());
+    return text;
+  }
+
+ private:
+  std::unordered_map<uint32_t, absl::string_view> names_;
+};
+
 }  // namespace
 
 absl::Status PrintTree(const v1::TraceTree& tree, const IrStore& store, StepDetail detail,
@@ -89,18 +135,25 @@ absl::Status PrintTree(const v1::TraceTree& tree, const IrStore& store, StepDeta
   std::string text =
       paint(Color::kDim, absl::StrFormat("step  %-*s %9s %8s", width, "pass", "time", "ops")) +
       "\n";
+  LineageWriter lineage(tree);
   for (const TreeRow& row : rows) {
     if (row.step == nullptr) {
       absl::StrAppend(&text, "      ", paint(Color::kBold, Indented(row)), "\n");
       continue;
     }
     text += StepLine(tree, row, width, paint);
-    if (detail == StepDetail::kNone) continue;
+    if (row.step->has_script_op() && row.step->number() == tree.failing_step()) {
+      absl::StrAppend(&text, std::string(6 + 2 * row.depth + 2, ' '),
+                      paint(Color::kDim, ScriptLine(row.step->script_op())), "\n");
+    }
+    if (detail == StepDetail::kLineage) text += lineage.Write(*row.step, paint);
+    if (detail == StepDetail::kNone || detail == StepDetail::kLineage) continue;
     MLIRD_RETURN_IF_ERROR(console.Print(std::exchange(text, "")));
     MLIRD_RETURN_IF_ERROR(
         (detail == StepDetail::kDiff ? PrintDiff : PrintIr)(*row.step, store, paint, console));
   }
-  return console.Print(text);
+  const std::string times = RenderTimes(tree, paint);
+  return console.Print(absl::StrCat(text, times.empty() ? "" : "\n", times));
 }
 
 }  // namespace mlird

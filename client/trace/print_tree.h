@@ -7,9 +7,9 @@
 namespace mlird {
 
 // What stands under each step's line.
-enum class StepDetail { kNone, kDiff, kIr };
+enum class StepDetail { kNone, kDiff, kIr, kLineage };
 
-// Prints the tree for a person.
+// Prints the tree for a person, and where the time went.
 absl::Status PrintTree(const v1::TraceTree& tree, const IrStore& store, StepDetail detail,
                        const Painter& paint, const Console& console);
 

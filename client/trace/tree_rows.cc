@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "lib/base/text.h"
 
 namespace mlird {
@@ -39,12 +40,29 @@ std::vector<TreeRow> TreeRows(const v1::TraceTree& tree) {
       rows.push_back({.depth = group.depth + i - implied, .label = OpLabel(step.ops(i))});
     }
     const int depth = group.depth + step.ops_size() - implied;
-    const bool is_input = step.state() == v1::STEP_STATE_INPUT;
-    rows.push_back({depth, &step, is_input ? "input" : OneLine(step.pass_name(), kMaxLabelBytes)});
+    rows.push_back({depth, &step, StepLabel(step)});
     group.last = &step;
     groups[step.number()] = {.starter = &step, .depth = depth + 1};
   }
   return rows;
+}
+
+std::string StepLabel(const v1::TraceStep& step) {
+  if (step.state() == v1::STEP_STATE_INPUT) return "input";
+  const uint32_t line = step.script_op().location().line();
+  return absl::StrCat(OneLine(step.pass_name(), kMaxLabelBytes),
+                      line == 0 ? "" : absl::StrCat(" (line ", line, ")"));
+}
+
+std::string ScriptLine(const v1::ScriptOp& op) {
+  const v1::Location& place = op.location();
+  return OneLine(op.has_location() ? absl::StrCat(place.file(), ":", place.line(), ": ", op.text())
+                                   : op.text());
+}
+
+std::string ShortPatternName(const std::string& name) {
+  return absl::StrReplaceAll(
+      name, {{"(anonymous namespace)::", ""}, {"{anonymous}::", ""}, {"mlir::", ""}});
 }
 
 std::string OpLabel(const v1::TraceOp& op) {

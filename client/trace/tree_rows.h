@@ -22,6 +22,15 @@ struct TreeRow {
 // The rows point into `tree`.
 std::vector<TreeRow> TreeRows(const v1::TraceTree& tree);
 
+// The pass's name, or "input". For an op of a script, such as "transform.print (line 5)".
+std::string StepLabel(const v1::TraceStep& step);
+
+// Such as "tile.mlir:5: transform.print".
+std::string ScriptLine(const v1::ScriptOp& op);
+
+// Without the namespaces that most patterns are in.
+std::string ShortPatternName(const std::string& name);
+
 // Such as "func.func @main".
 std::string OpLabel(const v1::TraceOp& op);
 

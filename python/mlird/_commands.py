@@ -105,7 +105,8 @@ def trace(
     wanted = TraceOptions(
         ir_before=ir, ir_after=ir, passes=listed(passes), changed_only=changed_only,
         symbols=[symbol.removeprefix("@") for symbol in listed(symbols)],
-        elide_constants=elide, locations=locations,
+        elide_constants=elide, locations=locations, lineage=ir, pattern_times=True,
+        elide_resources=True,
     )
     request = AssistRequest(trace=TraceRequest(job=order.job, options=wanted))
     answer = order.assist(request, "to trace")
@@ -116,13 +117,16 @@ def trace(
 
 
 def blame(
-    module: object = b"", pipeline: Pipeline | None = None, *, op: str,
+    module: object = b"", pipeline: Pipeline | None = None, *, op: str = "", line: int = 0,
     **options: Unpack[JobOptions],
 ) -> Blame:
-    """Names the passes and patterns that created and removed ops such as "memref.alloc"."""
-    if "." not in op:
+    """Names the passes and patterns that created and removed ops such as "memref.alloc",
+    or follows the ops that start on a `line` of the module."""
+    if bool(op) == bool(line) or line < 0:
+        raise UsageError("give either op, such as 'memref.alloc', or a line, counted from 1")
+    if op and "." not in op:
         raise UsageError(f"{op!r} lacks its dialect; write a full name, such as 'memref.alloc'")
-    request = BlameRequest(options=BlameOptions(op_name=op))
+    request = BlameRequest(options=BlameOptions(op_name=op, line=line))
     response = Order(module, pipeline, options).send("TraceService/Blame", request, BlameResponse)
     raise_if_failed(response.result)
     response.result.ClearField("output")

@@ -158,6 +158,10 @@ def test_audit_blame_and_compare_print_as_the_program_does():
     blame = mlird.blame(SUM, "cse", op="arith.muli")
     assert blame.entries[0].removed.count == 1
     assert str(blame) == output_of("mlird", "blame", SUM, "-p", "cse", "--op", "arith.muli").strip()
+    line = blame.entries[0].removed.locations[0].location.line
+    followed = str(mlird.blame(SUM, "cse", line=line))
+    assert "arith.muli replaced by arith.muli" in followed
+    assert followed == output_of("mlird", "blame", SUM, "-p", "cse", "--line", str(line)).strip()
     assert mlird.compare(SUM, "cse", other_pipeline="cse,cse").agree
     assert mlird.compare(SUM, "cse", other_toolchain="default").agree
     comparison = mlird.compare(SUM, "cse", other_pipeline="symbol-dce")

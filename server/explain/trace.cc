@@ -8,6 +8,7 @@
 #include "lib/job/command.h"
 #include "lib/wire/fields.h"
 #include "server/crashes/report/case.h"
+#include "server/explain/line_history.h"
 #include "server/scheduler/programs.h"
 
 namespace mlird {
@@ -95,14 +96,36 @@ Order Inspection(v1::Capability needs, const google::protobuf::Message& probe,
   return {Purpose::kInspect, std::move(options)};
 }
 
+// A trace without IR has all that it takes.
+absl::Status BlameLine(Engine& engine, const Call& call, const v1::BlameRequest& request,
+                       v1::BlameResponse& response) {
+  v1::TraceOptions options;
+  options.set_lineage(true);
+  StepsByPosition steps;
+  const auto keep = [&](const Any& extension) {
+    v1::TraceResponse event;
+    if (!extension.UnpackTo(&event) || !event.has_step()) return;
+    const auto& position = event.step().position();
+    steps[{position.begin(), position.end()}].Swap(event.mutable_step());
+  };
+  MLIRD_ASSIGN_OR_RETURN(
+      JobRun run, engine.Run(request.job(), call, Inspection(v1::CAPABILITY_BLAME, options, keep)));
+  *response.mutable_result() = std::move(run.result);
+  if (steps.empty()) return absl::OkStatus();
+  MLIRD_ASSIGN_OR_RETURN(*response.mutable_history(), FollowLine(steps, request.options().line()));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status TraceJob(Engine& engine, const Call& call, const v1::TraceRequest& request,
                       absl::FunctionRef<void(v1::TraceResponse)> send) {
   const auto relay = [&](const Any& extension) {
     v1::TraceResponse response;
-    if (extension.UnpackTo(&response) && (response.has_step() || response.has_ir()))
+    if (extension.UnpackTo(&response) &&
+        (response.has_step() || response.has_ir() || response.has_listing())) {
       send(std::move(response));
+    }
   };
   v1::Job job = request.job();
   if (!request.with_output()) job.set_no_output(true);
@@ -143,8 +166,14 @@ absl::Status ExportStep(Engine& engine, const Call& call, const v1::ExportStepRe
 
 absl::Status Blame(Engine& engine, const Call& call, const v1::BlameRequest& request,
                    v1::BlameResponse& response) {
+  const bool has_line = request.options().line() != 0;
+  if (has_line && !request.options().op_name().empty()) {
+    return absl::InvalidArgumentError("options has both op_name and line; give one of them");
+  }
+  if (has_line) return BlameLine(engine, call, request, response);
   if (request.options().op_name().empty()) {
-    return absl::InvalidArgumentError("options.op_name is empty; give one such as memref.alloc");
+    return absl::InvalidArgumentError(
+        "options.op_name is empty; give one such as memref.alloc, or options.line");
   }
   BlameSum sum;
   const auto add = [&](const Any& extension) {

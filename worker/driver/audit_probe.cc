@@ -176,7 +176,7 @@ class AuditProbe : public PassTracker {
   int verifiers_ = 0;
   bool has_failed_round_trip_ = false;
   std::set<uint64_t> checked_;
-  RoundTrip round_trip_;
+  RoundTrip round_trip_{RoundTrip::Compare::kByMeaning};
 };
 
 }  // namespace

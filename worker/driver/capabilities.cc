@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "lib/base/process.h"
 #include "lib/wire/zygote_protocol.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "worker/driver/lists.h"
 #include "worker/driver/serve.h"
 #include "worker/mlir_abi/self_test.h"
@@ -32,7 +33,7 @@ internal::WorkerHello FindCapabilities(bool knows_dialects) {
          "a part of mlird::worker does not compile against its MLIR, as the build's warnings say; "
          "look for a newer mlird");
   }
-  const auto need = [&](v1::Capability capability, std::initializer_list<const char*> seams) {
+  const auto need = [&](v1::Capability capability, llvm::ArrayRef<const char*> seams) {
     const auto* missing = std::ranges::find_if_not(seams, abi::IsProven);
     if (missing == seams.end()) return;
     lack(capability, absl::StrCat("its self-test did not reach the seam ", *missing,
@@ -43,8 +44,7 @@ internal::WorkerHello FindCapabilities(bool knows_dialects) {
   need(v1::CAPABILITY_PASS_REPRODUCERS, {"Run", "OpenInput", "OpenAligned", "Parse", "Verify"});
   need(v1::CAPABILITY_DIAGNOSTICS, {"MakeHandler"});
   need(v1::CAPABILITY_TRACE, {"DestroyOp"});
-  need(v1::CAPABILITY_BLAME, {"Match", "ConstructOp", "DestroyOp", "EraseOp", "ReplaceByOp",
-                              "ReplaceByValues", "ReplaceByLists"});
+  need(v1::CAPABILITY_BLAME, abi::kRewriteSeams);
   need(v1::CAPABILITY_WHY, {"Match", "Decline", "Partial", "PartialOfOne", "Full", "FullOfOne",
                             "Analysis", "AnalysisOfOne", "Walk"});
   if (!knows_dialects) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/LogicalResult.h"
 
@@ -85,6 +86,12 @@ class Probe {
     return next(call);
   }
 
+  // Around each op of a transform script, but for its entry point and the ops of its matchers.
+  // `silenceable` says why it failed, where the script may yet go on.
+  virtual void TransformStarting(mlir::Operation* /*transform*/) {}
+  virtual void TransformFinished(bool /*succeeded*/,
+                                 llvm::ArrayRef<const mlir::Diagnostic*> /*silenceable*/) {}
+
   // A diagnostic is about to be reported as `structured`. Not called for a job with
   // `streams.stock`, nor under --verify-diagnostics.
   virtual void Diagnosed(const mlir::Diagnostic& /*diagnostic*/, v1::Diagnostic& /*structured*/) {}
@@ -140,6 +147,8 @@ class OpObserver {
 
   // So far `op` may have only its name, location and attributes. It may be told of twice.
   virtual void OpCreated(mlir::Operation* /*op*/) {}
+  // After OpCreated(copy).
+  virtual void OpCloned(mlir::Operation* /*original*/, mlir::Operation* /*copy*/) {}
   // A dialect conversion replaced or erased `op`. It is destroyed when the conversion ends, unless
   // that is rolled back.
   virtual void OpConverted(mlir::Operation* /*op*/) {}

@@ -14,6 +14,11 @@ void Converted(Operation* op) {
   if (OpObserver* observer = CurrentWatch().op_observer) observer->OpConverted(op);
 }
 
+Operation* Cloned(Operation& original, Operation* copy) {
+  if (OpObserver* observer = CurrentWatch().op_observer) observer->OpCloned(&original, copy);
+  return copy;
+}
+
 }  // namespace
 
 // Both are private, so only the self-test can check them. A plain pointer stands for each of MLIR's
@@ -50,6 +55,20 @@ MLIRD_MLIR_SEAM(Operation*, CreateOp,
   return op;
 }
 MLIRD_MAY_DETOUR(CreateOp, ConstructOp);
+
+// The ops in the regions of a copy come through the first.
+MLIRD_MLIR_SEAM(Operation*, CloneMapped,
+                (Operation& op, mlir::IRMapping& mapping, Operation::CloneOptions options),
+                "_ZN4mlir9Operation5cloneERNS_9IRMappingENS0_12CloneOptionsE") {
+  return Cloned(op, RealCloneMapped(op, mapping, options));
+}
+MLIRD_CHECK_SEAM(CloneMapped, &Operation::clone);
+
+MLIRD_MLIR_SEAM(Operation*, Clone, (Operation& op, Operation::CloneOptions options),
+                "_ZN4mlir9Operation5cloneENS0_12CloneOptionsE") {
+  return Cloned(op, RealClone(op, options));
+}
+MLIRD_CHECK_SEAM(Clone, &Operation::clone);
 
 // The four ways in which a conversion's pattern gets rid of an op.
 MLIRD_MLIR_SEAM(void, EraseOp, (Rewriter& rewriter, Operation* op),

@@ -27,6 +27,10 @@
 #endif
 
 namespace mlird::abi {
+
+// In transform_seams.cc, which an MLIR without that dialect goes without.
+[[gnu::weak]] bool ApplyTinyScript();
+
 namespace {
 
 constexpr char kTinyJob[] =
@@ -86,6 +90,9 @@ struct TinyPass : mlir::PassWrapper<TinyPass, mlir::OperationPass<>> {
     if (mlir::applyFullConversion(root, target, patterns).failed()) signalPassFailure();
     if (mlir::applyAnalysisConversion(root, target, patterns).failed()) signalPassFailure();
     ReadFileNames(&getContext());
+    mlir::OpBuilder(&getContext()).clone(*root)->erase();
+    root->clone()->erase();
+    if (ApplyTinyScript != nullptr && !ApplyTinyScript()) signalPassFailure();
 #if LLVM_VERSION_MAJOR >= 20
     mlir::walkAndApplyPatterns(root, mlir::FrozenRewritePatternSet());
 #else

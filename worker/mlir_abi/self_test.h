@@ -19,6 +19,11 @@ void TakeProvenDetours();
 // By the name in its MLIRD_MLIR_SEAM.
 bool IsProven(std::string_view seam);
 
+// Those that tell which pattern made and removed an op.
+inline constexpr const char* kRewriteSeams[] = {"Match",         "ConstructOp", "DestroyOp",
+                                                "EraseOp",       "ReplaceByOp", "ReplaceByValues",
+                                                "ReplaceByLists"};
+
 }  // namespace mlird::abi
 
 #endif  // MLIRD_WORKER_MLIR_ABI_SELF_TEST_H_

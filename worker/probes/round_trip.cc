@@ -18,9 +18,8 @@ std::string GenericText(mlir::Operation* op) {
   return Print(op, abi::WithPlainNames(WholeText()).printGenericOpForm().useLocalScope());
 }
 
-// A printer may leave out an attribute that has its default value, or that is only a cache.
+// A printer may leave out an attribute that has its default value.
 bool SaysNothing(mlir::Operation* op, mlir::NamedAttribute attribute) {
-  if (attribute.getName() == "linalg.memoized_indexing_maps") return true;
   const mlir::Attribute value = attribute.getValue();
   if (const auto list = llvm::dyn_cast<mlir::ArrayAttr>(value)) {
     return llvm::all_of(list, [](mlir::Attribute item) {
@@ -69,7 +68,7 @@ void DropHarmless(mlir::Operation* printed, mlir::Operation* parsed) {
 }
 
 std::optional<std::string> FaultIn(mlir::MLIRContext& context, mlir::Operation* op,
-                                   const std::string& text) {
+                                   const std::string& text, RoundTrip::Compare compare) {
   std::string said;
   const mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic& diagnostic) {
     if (!said.empty() || diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error) return;
@@ -86,7 +85,10 @@ std::optional<std::string> FaultIn(mlir::MLIRContext& context, mlir::Operation* 
   if (mlir::parseSourceString(text, &block, config).failed() || block.empty()) return said;
   if (GenericText(op) == GenericText(&block.front())) return std::nullopt;
   const mlir::OwningOpRef<mlir::Operation*> copy = op->clone();
-  DropHarmless(*copy, &block.front());
+  for (mlir::Operation* root : {*copy, &block.front()}) {
+    root->walk([](mlir::Operation* nested) { nested->removeDiscardableAttr(kLinalgCache); });
+  }
+  if (compare == RoundTrip::Compare::kByMeaning) DropHarmless(*copy, &block.front());
   const std::string printed = GenericText(*copy);
   const std::string parsed = GenericText(&block.front());
   if (printed == parsed) return std::nullopt;
@@ -113,15 +115,15 @@ std::string Print(mlir::Operation* op, const mlir::OpPrintingFlags& flags) {
 
 std::optional<std::string> RoundTrip::FindFault(mlir::Operation* op, const std::string& text) {
   // A context that has read other texts may hold their resources and named types.
-  if (context_ != nullptr && !FaultIn(*context_, op, text)) return std::nullopt;
+  if (context_ != nullptr && !FaultIn(*context_, op, text, compare_)) return std::nullopt;
   mlir::MLIRContext& own = *op->getContext();
   if (llvm::any_of(own.getLoadedDialects(), llvm::IsaPred<mlir::DynamicDialect>)) {
-    return FaultIn(own, op, text);  // No other context knows what IRDL has defined.
+    return FaultIn(own, op, text, compare_);  // No other context knows what IRDL has defined.
   }
   context_ = std::make_unique<mlir::MLIRContext>(own.getDialectRegistry(),
                                                  mlir::MLIRContext::Threading::DISABLED);
   context_->allowUnregisteredDialects(own.allowsUnregisteredDialects());
-  return FaultIn(*context_, op, text);
+  return FaultIn(*context_, op, text, compare_);
 }
 
 }  // namespace mlird

@@ -114,7 +114,7 @@ TEST_F(FolderTest, APassThatStockDoesNotSeeHasAFileToo) {
   EXPECT_EQ(
       ExpectStocksFiles(Function("a") + kTransformScript, "transform-interpreter,func.func(cse)"),
       2);
-  ExpectNothingLost(3);
+  ExpectNothingLost(5);
 }
 
 TEST_F(FolderTest, AwkwardSymbolsLoseNothingAndStayInside) {

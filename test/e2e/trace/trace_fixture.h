@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
+#include "google/protobuf/util/json_util.h"
 #include "test/support/test_server.h"
 
 namespace mlird::testing {
@@ -22,6 +23,12 @@ inline std::string Function(const std::string& symbol) {
   return %e : i32
 }
 )");
+}
+
+inline std::string Functions(int count) {
+  std::string text;
+  for (int i = 0; i < count; ++i) text += Function(absl::StrCat("f", i));
+  return text;
 }
 
 inline constexpr char kCalls[] = R"(
@@ -46,6 +53,16 @@ module attributes {transform.with_named_sequence} {
   }
 }
 )";
+
+template <typename Message>
+Message Parsed(const Finished& finished) {
+  google::protobuf::util::JsonParseOptions options;
+  options.ignore_unknown_fields = true;  // Those of the result.
+  Message message;
+  EXPECT_TRUE(google::protobuf::util::JsonStringToMessage(finished.output, &message, options).ok())
+      << finished;
+  return message;
+}
 
 class TraceFixture : public ::testing::Test {
  protected:

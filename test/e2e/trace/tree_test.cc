@@ -4,8 +4,8 @@
 #include <set>
 #include <thread>
 
-#include "google/protobuf/util/json_util.h"
 #include "lib/base/units.h"
+#include "lib/wire/fields.h"
 #include "mlird/trace.h"
 #include "nlohmann/json.hpp"
 #include "test/e2e/trace/trace_fixture.h"
@@ -22,16 +22,6 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 
-template <typename Message>
-Message Parsed(const Finished& finished) {
-  google::protobuf::util::JsonParseOptions options;
-  options.ignore_unknown_fields = true;  // Those of the result.
-  Message message;
-  EXPECT_TRUE(google::protobuf::util::JsonStringToMessage(finished.output, &message, options).ok())
-      << finished;
-  return message;
-}
-
 // Each step as "NUMBER PASS @SYMBOL", with " in NUMBER" if another started it.
 std::vector<std::string> Names(const v1::TraceTree& tree) {
   std::vector<std::string> names;
@@ -43,12 +33,6 @@ std::vector<std::string> Names(const v1::TraceTree& tree) {
                      step.has_started_by() ? absl::StrCat(" in ", step.started_by()) : ""));
   }
   return names;
-}
-
-std::string Functions(int count) {
-  std::string text;
-  for (int i = 0; i < count; ++i) text += Function(absl::StrCat("f", i));
-  return text;
 }
 
 class TreeTest : public TraceFixture {
@@ -109,8 +93,10 @@ TEST_F(TreeTest, PassesThatAPassStartsNestUnderIt) {
                     Contains(::testing::EndsWith("cse @top"))));
   EXPECT_THAT(Names(Tree(Function("f"), "composite-fixed-point-pass{pipeline=cse}")),
               ElementsAre("1 composite-fixed-point-pass", "2 cse in 1", "3 cse in 1"));
-  EXPECT_THAT(Names(Tree(Functions(2) + kTransformScript, "transform-interpreter")),
-              ElementsAre("1 transform-interpreter", "2 cse @f0 in 1", "3 cse @f1 in 1"));
+  EXPECT_THAT(
+      Names(Tree(Functions(2) + kTransformScript, "transform-interpreter")),
+      ElementsAre("1 transform-interpreter", "2 transform.structured.match in 1",
+                  "3 transform.apply_registered_pass in 1", "4 cse @f0 in 3", "5 cse @f1 in 3"));
 }
 
 TEST_F(TreeTest, TwentyThreadedRunsGiveOneTreeAndTheUntracedResult) {
@@ -119,6 +105,7 @@ TEST_F(TreeTest, TwentyThreadedRunsGiveOneTreeAndTheUntracedResult) {
   *request.mutable_job() = PipelineJob(pipeline, Functions(200) + kCalls);
   request.mutable_options()->set_ir_before(true);
   request.mutable_options()->set_ir_after(true);
+  request.mutable_options()->set_lineage(true);
   request.set_with_output(true);
   const std::string expected = server_.Run(pipeline, request.job().input()).output();
   std::set<std::string> trees;
@@ -132,7 +119,10 @@ TEST_F(TreeTest, TwentyThreadedRunsGiveOneTreeAndTheUntracedResult) {
     }));
     ASSERT_EQ(tree.result().output(), expected);
     ASSERT_GT(tree.steps_size(), 800);
+    ASSERT_GT(tree.listings_size(), 400);
     tree.clear_result();
+    tree.clear_total_time();
+    tree.clear_pass_times();
     for (v1::TraceStep& step : *tree.mutable_steps()) {
       ASSERT_TRUE(sent.contains(step.ir_after()));
       threads.insert(step.thread());
@@ -268,6 +258,45 @@ TEST_F(TreeTest, ExportsTheStepThatCrashesFromAStockCommand) {
                                                "--pass-pipeline='builtin.module(fault{kind=segv"),
                                      HasSubstr("arith.ori %2, %0")));
   EXPECT_EQ(Trace(Function("f"), "cse", {"--export", "2"}).status, 2);
+}
+
+TEST_F(TreeTest, AnExportIsGenericWhereTheUsualFormWouldBeReadAsOtherIr) {
+  const auto exported = [&](const std::string& op) {
+    return Trace("func.func @f(%m: memref<2x2xf32>, %i: index) {" + op + "\nreturn }", "symbol-dce",
+                 {"--export=1"})
+        .output;
+  };
+  // The parser would merge the two operands.
+  EXPECT_THAT(
+      exported(
+          R"(%x = "affine.load"(%m, %i, %i) <{map = affine_map<(a, b) -> (a, b)>}> : (memref<2x2xf32>, index, index) -> f32)"),
+      HasSubstr("\"affine.load\"(%arg0, %arg1, %arg1)"));
+  EXPECT_THAT(
+      exported(
+          "linalg.add ins(%m, %m : memref<2x2xf32>, memref<2x2xf32>) outs(%m : memref<2x2xf32>)"),
+      HasSubstr("  linalg.add ins("));
+}
+
+TEST_F(TreeTest, TimeIsSummedByPassAndByPatternSlowestFirst) {
+  const std::string passes = "func.func(cse),inline,convert-arith-to-llvm";
+  const v1::TraceTree tree = Tree(Functions(3), passes, {"--no-ir"});
+  absl::Duration total;
+  for (const v1::TraceStep& step : tree.steps()) {
+    if (!step.has_started_by()) total += FromProto(step.run_time());
+  }
+  EXPECT_EQ(FromProto(tree.total_time()), total);
+  for (const auto* times : {&tree.pass_times(), &tree.pattern_times()}) {
+    EXPECT_GT(times->size(), 3);
+    EXPECT_TRUE(std::ranges::is_sorted(*times, std::greater(), [](const v1::TraceTime& entry) {
+      return FromProto(entry.time());
+    }));
+  }
+  EXPECT_THAT(
+      Trace(Functions(3), passes).output,
+      AllOf(ContainsRegex("\ntotal [0-9.]+.s in [0-9]+ steps\n"), ContainsRegex("% +3 +3  cse\n"),
+            HasSubstr(" canonicalize in inline\n"), HasSubstr("tries  applied  pattern\n")));
+  EXPECT_THAT(Trace(Functions(3), passes, {"--pass=convert-arith-to-llvm"}).output,
+              AllOf(HasSubstr(" in 1 step\n"), ContainsRegex("% +3 +3  [^\n]*XOrIOp")));
 }
 
 TEST(ExportTest, ItsRunLineNamesTheProgramOfTheToolchain) {

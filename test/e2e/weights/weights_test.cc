@@ -201,6 +201,7 @@ TEST_F(WeightsTest, CommandsThatReportOnAJobDoNotPrintItsResult) {
   TestServer server({.flags = {"--max-output", "8M"}});
   const std::vector<std::vector<std::string>> commands = {
       {"mlird", "trace", model_, "-p", "canonicalize"},
+      {"mlird", "trace", model_, "-p", "canonicalize", "--html", "page.html"},
       {"mlird", "why", model_, "-p", "canonicalize"},
       {"mlird", "blame", model_, "-p", "canonicalize", "--op", "arith.mulf"},
       {"mlird", "why", "--", "mlir-opt", model_, "--canonicalize"},

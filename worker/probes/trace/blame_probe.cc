@@ -19,9 +19,7 @@ using mlir::Operation;
 thread_local const mlir::Pattern* running_pattern = nullptr;
 
 std::string RunningPatternName() {
-  if (running_pattern == nullptr) return "";
-  const std::string name = ValidUtf8(running_pattern->getDebugName());
-  return name.empty() ? "(unnamed)" : name;
+  return running_pattern == nullptr ? "" : ValidUtf8(PatternName(*running_pattern));
 }
 
 // How many ops there were at each location.

@@ -33,7 +33,8 @@ class ExportProbe : public PassTracker {
     if (run.position[0] != point_.part()) return;
     if (succeeded) {
       mlir::OpPrintingFlags flags = abi::WithoutLocalScope(WholeText());
-      if (RoundTrip().FindFault(run.op, Print(run.op, flags))) flags.printGenericOpForm();
+      RoundTrip round_trip(RoundTrip::Compare::kExactly);
+      if (round_trip.FindFault(run.op, Print(run.op, flags))) flags.printGenericOpForm();
       v1::ExportStepResponse response;
       response.set_module(Print(run.op, flags.enableDebugInfo(point_.locations())));
       uint32_t unnamed = 0;

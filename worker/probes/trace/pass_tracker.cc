@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/wire/fields.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
@@ -90,10 +91,23 @@ void PassTracker::OpDestroying(Operation* op) {
 
 PassFrame* PassTracker::FrameOfThread() { return frame_of_thread; }
 
+void PassTracker::OpenTransform(Operation* transform) {
+  if (frame_of_thread == nullptr) return;
+  PassStarting(Open(frame_of_thread->op, nullptr, nullptr, transform));
+}
+
+void PassTracker::CloseTransform(bool succeeded) {
+  if (frame_of_thread == nullptr || frame_of_thread->transform == nullptr) return;
+  PassFinished(*frame_of_thread, succeeded);
+  Close(*frame_of_thread);
+}
+
 PassFrame* PassTracker::CurrentPass() {
-  const std::lock_guard lock(mutex_);
   PassFrame* frame = frame_of_thread;
-  if (frame == nullptr && root_ != nullptr) frame = innermost_.lookup(root_->op);
+  if (frame == nullptr) {
+    const std::lock_guard lock(mutex_);
+    if (root_ != nullptr) frame = innermost_.lookup(root_->op);
+  }
   if (frame == nullptr) return nullptr;
   return frame->kind == Kind::kPass ? frame : frame->starter;
 }
@@ -115,14 +129,16 @@ std::vector<uint32_t> PassTracker::CountDump(Operation* op) {
   return counters;
 }
 
-PassFrame& PassTracker::Open(Operation* op, mlir::Pass* pass, mlir::PassManager* manager) {
+PassFrame& PassTracker::Open(Operation* op, mlir::Pass* pass, mlir::PassManager* manager,
+                             Operation* transform) {
   auto owned = std::make_unique<PassFrame>();
   PassFrame& frame = *owned;
   frame.op = op;
   frame.pass = pass;
   frame.manager_ = manager;
-  if (pass != nullptr) {
-    frame.kind = IsAdaptor(*pass) ? Kind::kAdaptor : Kind::kPass;
+  frame.transform = transform;
+  if (manager == nullptr) {
+    frame.kind = pass != nullptr && IsAdaptor(*pass) ? Kind::kAdaptor : Kind::kPass;
   }
 
   const std::lock_guard lock(mutex_);
@@ -140,7 +156,7 @@ PassFrame& PassTracker::Open(Operation* op, mlir::Pass* pass, mlir::PassManager*
     outline_.clear();
   } else {
     frame.starter = parent->kind == Kind::kPass ? parent : parent->starter;
-    frame.in_inner_manager = parent->in_inner_manager || frame.kind == Kind::kRun;
+    frame.in_inner_manager = parent->in_inner_manager || pass == nullptr;
     Place(frame, *parent);
     FindInPipeline(frame, *parent);
   }
@@ -154,7 +170,9 @@ PassFrame& PassTracker::Open(Operation* op, mlir::Pass* pass, mlir::PassManager*
 PassFrame* PassTracker::FindOpen(Operation* op, const mlir::Pass* pass) {
   const std::lock_guard lock(mutex_);
   PassFrame* frame = innermost_.lookup(op);
-  while (frame != nullptr && frame->pass != pass) frame = frame->outer_on_op_;
+  while (frame != nullptr && (frame->pass != pass || frame->transform != nullptr)) {
+    frame = frame->outer_on_op_;
+  }
   return frame;
 }
 
@@ -253,6 +271,10 @@ std::string PassText(mlir::Pass& pass) {
 
 std::string PassName(const mlir::Pass& pass) {
   return ValidUtf8(pass.getArgument().empty() ? pass.getName() : pass.getArgument());
+}
+
+llvm::StringRef PatternName(const mlir::Pattern& pattern) {
+  return pattern.getDebugName().empty() ? "(unnamed)" : pattern.getDebugName();
 }
 
 }  // namespace mlird

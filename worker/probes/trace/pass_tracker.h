@@ -32,14 +32,16 @@ class PassFrame {
 
   Kind kind = Kind::kRun;
   mlir::Operation* op = nullptr;
-  // Null for kRun.
+  // Null for kRun, and for an op of a transform script, which counts as a kPass.
   mlir::Pass* pass = nullptr;
+  mlir::Operation* transform = nullptr;
   std::vector<uint32_t> position;
   // See TraceStep.
   uint32_t pipeline_index = 0;
   // The innermost pass that this runs in, or null.
   PassFrame* starter = nullptr;
-  // Whether it is under a manager that a pass made, which stock instrumentation does not see.
+  // Whether it is under a manager that a pass made, or in a transform script. Stock instrumentation
+  // sees neither.
   bool in_inner_manager = false;
   // Whether nothing has touched `op` since the last pass on this thread ended.
   bool follows_pass = false;
@@ -90,6 +92,11 @@ class PassTracker : public Probe, public OpObserver {
   virtual void PassStarting(PassFrame& /*frame*/) {}
   virtual void PassFinished(PassFrame& /*frame*/, bool /*succeeded*/) {}
 
+  // For a subclass that follows transform scripts: opens a frame for `transform` on the op of the
+  // thread's pass, and calls PassStarting(). Then calls PassFinished(), and closes it.
+  void OpenTransform(mlir::Operation* transform);
+  void CloseTransform(bool succeeded);
+
   // The innermost frame that this thread opened, or null.
   static PassFrame* FrameOfThread();
   // The pass that this thread works for, which may have handed it the work. Null between passes.
@@ -113,7 +120,8 @@ class PassTracker : public Probe, public OpObserver {
     std::optional<uint32_t> dump_counter;
   };
 
-  PassFrame& Open(mlir::Operation* op, mlir::Pass* pass, mlir::PassManager* manager);
+  PassFrame& Open(mlir::Operation* op, mlir::Pass* pass, mlir::PassManager* manager,
+                  mlir::Operation* transform = nullptr);
   PassFrame* FindOpen(mlir::Operation* op, const mlir::Pass* pass);
   void Close(PassFrame& frame);
 
@@ -141,6 +149,9 @@ std::string PassText(mlir::Pass& pass);
 
 // The pass's name in a pipeline, or its class if it has none.
 std::string PassName(const mlir::Pass& pass);
+
+// Never empty.
+llvm::StringRef PatternName(const mlir::Pattern& pattern);
 
 }  // namespace mlird
 

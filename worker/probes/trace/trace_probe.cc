@@ -1,41 +1,56 @@
-// The probe behind TraceService.Trace. It holds no IR: each text is sent as soon as it is printed,
-// and only its hash stays.
+// The probe behind TraceService.Trace.
 
 #include <atomic>
 #include <chrono>
-#include <set>
 
 #include "lib/wire/fields.h"
-#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringMap.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/Pass/Pass.h"
 #include "mlird/v1/trace_service.pb.h"
+#include "worker/mlir_abi/self_test.h"
 #include "worker/mlir_abi/versions.h"
 #include "worker/probes/diagnostics.h"
+#include "worker/probes/trace/input_lines.h"
+#include "worker/probes/trace/ir_sender.h"
 #include "worker/probes/trace/op_summary.h"
 #include "worker/probes/trace/pass_tracker.h"
-#include "worker/runtime/child.h"
-#include "xxhash.h"
-#include "zstd.h"
+#include "worker/probes/trace/step_diagnostics.h"
 
 namespace mlird {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using llvm::LogicalResult;
 using mlir::Operation;
 
-constexpr int kMaxDiagnostics = 100;
-// On IR, the levels from 2 to 5 are both slower and worse.
-constexpr int kZstdLevel = 1;
+// An op between two steps.
+struct State {
+  OpSummary summary;
+  // See IrSender::Version.
+  uint64_t numbers = 0;
+};
+
+struct PatternTime {
+  Clock::duration time = {};
+  uint64_t runs = 0;
+  uint64_t changes = 0;
+};
 
 // What is kept of a pass while it runs.
 struct Notes {
   v1::TraceStep step;
-  OpSummary before;
+  State before;
+  StepLog log;
   std::vector<int64_t> statistics;
   mlir::DiagnosticEngine::HandlerID handler = 0;
-  // Those of the passes that it started, which MLIR emits once more when their threads are joined.
-  std::multiset<std::string> inner_diagnostics;
   Clock::time_point start;
+
+  // Other threads may work for the pass.
+  std::mutex mutex;
+  StepDiagnostics diagnostics;
+  llvm::StringMap<PatternTime> patterns;
+  bool has_started_others = false;
 };
 
 // The last call of the verifier on this thread.
@@ -46,7 +61,9 @@ struct Verified {
 
 thread_local Verified verified;
 // Of the op as the last pass on this thread left it.
-thread_local std::optional<OpSummary> last_summary;
+thread_local std::optional<State> last_state;
+// The last op on which this thread has tried all patterns in vain.
+thread_local const Operation* last_declined = nullptr;
 
 uint32_t ThreadNumber() {
   static std::atomic<uint32_t> threads = 0;
@@ -54,19 +71,7 @@ uint32_t ThreadNumber() {
   return number;
 }
 
-Notes& NotesOf(PassFrame& frame) { return *std::any_cast<Notes>(&frame.notes); }
-
-v1::Diagnostic Describe(const mlir::Diagnostic& diagnostic) {
-  constexpr v1::Severity kSeverities[] = {v1::SEVERITY_NOTE, v1::SEVERITY_WARNING,
-                                          v1::SEVERITY_ERROR, v1::SEVERITY_REMARK};
-  v1::Diagnostic result;
-  result.set_severity(kSeverities[static_cast<int>(diagnostic.getSeverity())]);
-  result.set_message(ValidUtf8(diagnostic.str()));
-  if (const auto place = FileLocation(diagnostic.getLocation()))
-    *result.mutable_location() = *place;
-  for (const mlir::Diagnostic& note : diagnostic.getNotes()) *result.add_notes() = Describe(note);
-  return result;
-}
+Notes& NotesOf(PassFrame& frame) { return **std::any_cast<std::shared_ptr<Notes>>(&frame.notes); }
 
 void AddCount(llvm::StringRef name, int64_t count,
               google::protobuf::RepeatedPtrField<v1::TraceCount>& counts) {
@@ -97,12 +102,53 @@ bool MaySkipVerifier(const internal::ChildRequest& request) {
   });
 }
 
+void SetNames(const PassFrame& frame, v1::TraceStep& step) {
+  if (frame.transform == nullptr) {
+    step.set_pass_name(PassName(*frame.pass));
+    step.set_pass_class(ValidUtf8(frame.pass->getName()));
+    const std::string text = PassText(*frame.pass);
+    step.set_options(
+        ValidUtf8(llvm::StringRef(text).split('{').second.drop_back(text.ends_with('}')).trim()));
+    return;
+  }
+  step.set_pass_name(ValidUtf8(frame.transform->getName().getStringRef()));
+  step.set_pass_class("TransformOp");
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  frame.transform->print(
+      stream,
+      mlir::OpPrintingFlags().useLocalScope().assumeVerified().skipRegions().enableDebugInfo(
+          false));
+  step.mutable_script_op()->set_text(ValidUtf8(text));
+  if (const auto place = FileLocation(frame.transform->getLoc())) {
+    *step.mutable_script_op()->mutable_location() = *place;
+  }
+}
+
+void SetPatternTimes(const llvm::StringMap<PatternTime>& patterns, v1::TraceStep& step) {
+  for (const auto& [name, spent] : patterns) {
+    v1::TraceTime& entry = *step.add_pattern_times();
+    entry.set_name(ValidUtf8(name));
+    *entry.mutable_time() = ToProto(absl::FromChrono(spent.time));
+    entry.set_runs(spent.runs);
+    entry.set_changes(spent.changes);
+  }
+}
+
+bool SeesRewrites() { return std::ranges::all_of(abi::kRewriteSeams, abi::IsProven); }
+
 class TraceProbe : public PassTracker {
  public:
   TraceProbe(Child& child, v1::TraceOptions options)
       : child_(child),
         options_(std::move(options)),
-        always_verifies_(!MaySkipVerifier(child.request())) {}
+        always_verifies_(!MaySkipVerifier(child.request())),
+        history_(options_.lineage() && SeesRewrites() ? std::make_unique<OpHistory>() : nullptr),
+        sender_(child, history_.get()) {}
+
+  void Parsing(const llvm::MemoryBuffer& file) override {
+    if (history_ && CurrentPass() == nullptr) input_lines_.Note(file);
+  }
 
   void ActivityStarting(Activity activity, Operation* op) override {
     if (activity == Activity::kVerify) verified = {.op = op};
@@ -111,50 +157,140 @@ class TraceProbe : public PassTracker {
     if (activity == Activity::kVerify && succeeded) verified.passed_at = Clock::now();
   }
 
+  void TransformStarting(Operation* transform) override {
+    if (abi::IsProven("ApplyTransform")) OpenTransform(transform);
+  }
+  void TransformFinished(bool succeeded, llvm::ArrayRef<const mlir::Diagnostic*> reasons) override {
+    PassFrame* frame = FrameOfThread();
+    if (frame == nullptr || frame->transform == nullptr) return;
+    for (const mlir::Diagnostic* reason : reasons) Note(*reason, NotesOf(*frame));
+    CloseTransform(succeeded);
+  }
+
+  void OpCreated(Operation* op) override {
+    if (history_ && CurrentPass() != nullptr) history_->Created(op);
+  }
+  void OpCloned(Operation* original, Operation* copy) override {
+    if (history_ && CurrentPass() != nullptr) history_->Cloned(original, copy);
+  }
+  void OpConverted(Operation* op) override {
+    if (history_) history_->Converted(op);
+  }
+  void OpDestroying(Operation* op) override {
+    PassTracker::OpDestroying(op);
+    if (!history_) return;
+    PassFrame* frame = CurrentPass();
+    history_->Destroying(op, frame == nullptr ? nullptr : &NotesOf(*frame).log);
+  }
+
+  bool WatchesPatterns() const override { return history_ || options_.pattern_times(); }
+
+  LogicalResult MatchAndRewrite(
+      const PatternCall& call,
+      llvm::function_ref<LogicalResult(const PatternCall&)> next) override {
+    PassFrame* frame = CurrentPass();
+    if (frame == nullptr) return next(call);
+    std::optional<OpHistory::Rewrite> rewrite;
+    if (history_) rewrite.emplace(*history_, call.op);
+    std::optional<Clock::time_point> start;
+    const auto can_apply = [&](const mlir::Pattern& pattern) {
+      if (call.can_apply && !call.can_apply(pattern)) return false;
+      if (rewrite) rewrite->Start(PatternName(pattern));
+      start = Clock::now();
+      return true;
+    };
+    // Before the driver hears of it, since a conversion then goes on to the ops that it made.
+    const auto stop = [&](const mlir::Pattern& pattern, bool applied) {
+      if (!start) return;
+      const Clock::duration time = Clock::now() - *start;
+      start.reset();
+      if (rewrite) rewrite->Stop(applied);
+      if (!options_.pattern_times()) return;
+      Notes& notes = NotesOf(*frame);
+      const std::lock_guard lock(notes.mutex);
+      PatternTime& spent = notes.patterns[PatternName(pattern)];
+      spent = {spent.time + time, spent.runs + 1, spent.changes + (applied ? 1 : 0)};
+    };
+    const auto on_failure = [&](const mlir::Pattern& pattern) {
+      stop(pattern, false);
+      if (call.on_failure) call.on_failure(pattern);
+    };
+    const auto on_success = [&](const mlir::Pattern& pattern) {
+      stop(pattern, true);
+      return call.on_success ? call.on_success(pattern) : llvm::success();
+    };
+    const LogicalResult result =
+        next({call.applicator, call.op, call.rewriter, can_apply, on_failure, on_success});
+    // A debugger's action handler can skip a pattern, of which the driver then hears nothing.
+    if (start && rewrite) rewrite->Stop(false);
+    if (result.failed()) last_declined = call.op;
+    return result;
+  }
+
  private:
   void RunStarting(PassFrame& run) override {
     // Here the command line has been parsed, and the job's --mlir-print-* flags apply.
     flags_ = mlir::OpPrintingFlags();
     if (options_.elide_constants()) flags_.elideLargeElementsAttrs().elideLargeResourceString();
+    if (options_.elide_resources()) flags_.elideLargeResourceString(0);
     if (options_.locations()) flags_.enableDebugInfo();
-    printed_.clear();
+    sender_.Start(flags_);
+    // Then what the compiler has done since the last run goes to the next pass.
     if (run.continues) return;
 
     v1::TraceStep step = NewStep(run, v1::STEP_STATE_INPUT);
-    const OpSummary summary = SummaryOf(run.op);
-    step.set_ops_after(summary.op_count);
+    StepLog log;
+    const State state = {SummaryOf(run.op), history_ ? history_->Settle(run.op, log) : 0};
+    step.set_ops_after(state.summary.op_count);
+    if (history_) SetInputLineage(run.op, log, *step.mutable_lineage());
     if (options_.ir_before() || options_.ir_after()) {
-      step.set_ir_after(SendIr(run.op, summary, always_verifies_));
+      SendAfter(run.op, state, always_verifies_, step);
     }
     Send(step);
   }
 
-  void PassStarting(PassFrame& frame) override {
-    Notes& notes = frame.notes.emplace<Notes>();
-    v1::TraceStep& step = notes.step = NewStep(frame, v1::STEP_STATE_RUNNING);
-    step.set_pass_name(PassName(*frame.pass));
-    step.set_pass_class(ValidUtf8(frame.pass->getName()));
-    const std::string text = PassText(*frame.pass);
-    step.set_options(
-        ValidUtf8(llvm::StringRef(text).split('{').second.drop_back(text.ends_with('}')).trim()));
-    step.set_filtered_out(!IsWanted(step));
-    if (!step.filtered_out()) {
-      notes.before =
-          frame.follows_pass && last_summary ? *std::move(last_summary) : SummaryOf(frame.op);
-      step.set_ops_before(notes.before.op_count);
-      if (options_.ir_before()) {
-        // A pass that starts another need not have left the IR valid.
-        step.set_ir_before(
-            SendIr(frame.op, notes.before, always_verifies_ && frame.starter == nullptr));
-      }
+  void SetInputLineage(Operation* root, const StepLog& log, v1::Lineage& lineage) {
+    const std::vector<Operation*> ops = OpsIn(root);
+    input_names_.clear();
+    for (Operation* op : ops) input_names_.try_emplace(op->getLoc(), op->getName().getStringRef());
+    const InputLines::Found found = input_lines_.Find(ops);
+    llvm::DenseMap<OpNumber, uint32_t> lines;
+    for (const auto& [op, line] : llvm::zip(history_->NumbersOf(ops), found.lines))
+      lines[op] = line;
+    log.CopyTo(lineage);
+    lineage.set_input_file(ValidUtf8(found.file));
+    for (v1::OpGroup& group : *lineage.mutable_made()) {
+      group.clear_sources();
+      for (const OpNumber op : group.ops()) group.add_input_lines(lines.lookup(op));
     }
-    last_summary.reset();
+  }
+
+  void PassStarting(PassFrame& frame) override {
+    Notes& notes = *frame.notes.emplace<std::shared_ptr<Notes>>(std::make_shared<Notes>());
+    v1::TraceStep& step = notes.step = NewStep(frame, v1::STEP_STATE_RUNNING);
+    SetNames(frame, step);
+    step.set_filtered_out(!IsWanted(step));
+    if (frame.follows_pass && last_state) {
+      notes.before = *std::move(last_state);
+    } else {
+      // What is new by now is the work of the pass that starts this one.
+      StepLog& log = frame.starter == nullptr ? notes.log : NotesOf(*frame.starter).log;
+      notes.before = {SummaryOf(frame.op), history_ ? history_->Settle(frame.op, log) : 0};
+    }
+    last_state.reset();
+    step.set_ops_before(notes.before.summary.op_count);
+    if (!step.filtered_out() && options_.ir_before()) {
+      // A pass that starts another need not have left the IR valid.
+      const IrSender::Sent sent =
+          SendIr(frame.op, notes.before, always_verifies_ && frame.starter == nullptr);
+      step.set_ir_before(sent.text);
+      if (history_) step.mutable_lineage()->set_listing_before(sent.listing);
+    }
     *step.mutable_start_time() = ToProto(absl::FromChrono(Clock::now() - job_start_));
     Send(step);
 
 #if LLVM_ENABLE_STATS
-    for (const auto* statistic : frame.pass->getStatistics())
-      notes.statistics.push_back(*statistic);
+    for (const auto* statistic : StatisticsOf(frame)) notes.statistics.push_back(*statistic);
 #endif
     // The newest handler is asked first, so this one comes before that which holds diagnostics
     // back until the threads are joined.
@@ -170,8 +306,8 @@ class TraceProbe : public PassTracker {
   void PassFinished(PassFrame& frame, bool succeeded) override {
     Notes& notes = NotesOf(frame);
     v1::TraceStep& step = notes.step;
-    const bool is_valid =
-        succeeded && always_verifies_ && verified.op == frame.op && verified.passed_at;
+    const bool is_valid = succeeded && always_verifies_ && frame.pass != nullptr &&
+                          verified.op == frame.op && verified.passed_at;
     // Since the verifier ended, this thread has only waited for the others' instrumentation.
     const Clock::time_point end = is_valid ? *verified.passed_at : Clock::now();
     frame.op->getContext()->getDiagEngine().eraseHandler(notes.handler);
@@ -183,35 +319,47 @@ class TraceProbe : public PassTracker {
       for (const uint32_t counter : CountDump(frame.op)) step.add_stock_counters(counter);
     }
 #if LLVM_ENABLE_STATS
-    for (const auto& [statistic, before] :
-         llvm::zip(frame.pass->getStatistics(), notes.statistics)) {
+    for (const auto& [statistic, before] : llvm::zip(StatisticsOf(frame), notes.statistics)) {
       AddCount(statistic->getName(), statistic->getValue() - before, *step.mutable_statistics());
     }
 #endif
-    last_summary.reset();
-    if (!step.filtered_out()) {
-      last_summary = SummaryOf(frame.op);
-      SetChanges(notes.before, *last_summary, step);
-      step.set_filtered_out(options_.changed_only() && succeeded && !step.changed());
+    SetPatternTimes(notes.patterns, step);
+    State after = {SummaryOf(frame.op), notes.before.numbers};
+    SetChanges(notes.before.summary, after.summary, step);
+    if (history_) {
+      // A pass can replace an op with its equal.
+      if (step.changed() || !notes.log.removed.empty() || notes.has_started_others) {
+        after.numbers = history_->Settle(frame.op, notes.log);
+      }
+      notes.log.CopyTo(*step.mutable_lineage());
+      for (const OpNumber op :
+           history_->NumbersOf(notes.diagnostics.FindOps(frame.op, step, input_names_))) {
+        step.mutable_lineage()->add_diagnosed_ops(op);
+      }
     }
-    if (!step.filtered_out() && options_.ir_after()) {
-      step.set_ir_after(SendIr(frame.op, *last_summary, is_valid));
-    }
+    if (options_.changed_only() && succeeded && !step.changed()) step.set_filtered_out(true);
+    if (!step.filtered_out() && options_.ir_after()) SendAfter(frame.op, after, is_valid, step);
     Send(step);
-    if (frame.starter != nullptr) {
-      const std::lock_guard lock(mutex_);
-      std::multiset<std::string>& inner = NotesOf(*frame.starter).inner_diagnostics;
-      for (const v1::Diagnostic& said : step.diagnostics()) inner.insert(said.SerializeAsString());
-    }
+    last_state = std::move(after);
+    verified = {};  // The printer's verifier does not count for the pass that started this one.
+    if (frame.starter == nullptr) return;
+    Notes& outer = NotesOf(*frame.starter);
+    const std::lock_guard lock(outer.mutex);
+    outer.has_started_others = true;
+    if (frame.pass != nullptr) outer.diagnostics.Expect(step);
   }
 
   static void Note(const mlir::Diagnostic& diagnostic, Notes& notes) {
-    if (notes.step.diagnostics_size() == kMaxDiagnostics) return;
-    v1::Diagnostic described = Describe(diagnostic);
-    if (notes.inner_diagnostics.extract(described.SerializeAsString()).empty()) {
-      *notes.step.add_diagnostics() = std::move(described);
-    }
+    const std::lock_guard lock(notes.mutex);
+    notes.diagnostics.Add(diagnostic, last_declined, notes.step);
   }
+
+#if LLVM_ENABLE_STATS
+  static llvm::ArrayRef<mlir::Pass::Statistic*> StatisticsOf(const PassFrame& frame) {
+    if (frame.pass == nullptr) return {};
+    return frame.pass->getStatistics();
+  }
+#endif
 
   v1::TraceStep NewStep(const PassFrame& frame, v1::StepState state) {
     v1::TraceStep step;
@@ -248,40 +396,14 @@ class TraceProbe : public PassTracker {
     return Summarize(op, flags_.shouldPrintDebugInfo() || abi::NamesValuesByLocation(flags_));
   }
 
-  // Returns the id of the op's text. Unless `is_valid`, the printer runs the verifier, to fall back
-  // on the generic form.
-  uint64_t SendIr(Operation* op, const OpSummary& summary, bool is_valid) {
-    const std::pair version(IdOf(op), summary.fingerprint);
-    {
-      const std::lock_guard lock(mutex_);
-      if (const uint64_t id = printed_.lookup(version)) return id;
-    }
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    stream.SetBufferSize(64 << 10);
-    mlir::OpPrintingFlags flags = flags_;
-    if (is_valid) flags.assumeVerified();
-    // Aliases would be collected from the whole module, which other threads are changing.
-    if (op->getBlock() != nullptr) flags.useLocalScope();
-    op->print(stream, flags);
-    stream.flush();
+  IrSender::Sent SendIr(Operation* op, const State& state, bool is_valid) {
+    return sender_.Send(op, {IdOf(op), state.summary.fingerprint, state.numbers}, is_valid);
+  }
 
-    const uint64_t id = std::max<uint64_t>(XXH3_64bits(text.data(), text.size()), 1);
-    // Held until the text is sent, so that no step that refers to it can come first.
-    const std::lock_guard lock(mutex_);
-    printed_[version] = id;
-    if (sent_.insert(id).second) {
-      v1::TraceResponse response;
-      response.mutable_ir()->set_id(id);
-      std::string& packed = *response.mutable_ir()->mutable_zstd_text();
-      packed.resize(ZSTD_compressBound(text.size()));
-      const size_t size = ZSTD_compressCCtx(zstd_.get(), packed.data(), packed.size(), text.data(),
-                                            text.size(), kZstdLevel);
-      if (ZSTD_isError(size) != 0) llvm::report_bad_alloc_error("cannot compress the IR");
-      packed.resize(size);
-      child_.ReportExtension(response);
-    }
-    return id;
+  void SendAfter(Operation* op, const State& state, bool is_valid, v1::TraceStep& step) {
+    const IrSender::Sent sent = SendIr(op, state, is_valid);
+    step.set_ir_after(sent.text);
+    if (history_) step.mutable_lineage()->set_listing_after(sent.listing);
   }
 
   void Send(const v1::TraceStep& step) {
@@ -295,13 +417,11 @@ class TraceProbe : public PassTracker {
   const bool always_verifies_;
   const Clock::time_point job_start_ = Clock::now();
   mlir::OpPrintingFlags flags_;
-
-  std::mutex mutex_;
-  // From an op's id and fingerprint to the id of its text.
-  llvm::DenseMap<std::pair<uint64_t, uint64_t>, uint64_t> printed_;
-  llvm::DenseSet<uint64_t> sent_;
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(),
-                                                                   ZSTD_freeCCtx};
+  // Null without lineage.
+  const std::unique_ptr<OpHistory> history_;
+  IrSender sender_;
+  InputLines input_lines_;
+  NamesByLocation input_names_;
 };
 
 }  // namespace
