@@ -53,7 +53,7 @@ std::string RenderEntry(const v1::BlameEntry& entry, const Painter& paint) {
 }
 
 std::string RenderCounts(const std::string& op_name, const v1::BlameResponse& response,
-                        const Painter& paint) {
+                         const Painter& paint) {
   std::string text = absl::StrCat(paint(Color::kBold, OneLine(op_name)), ": ",
                                   response.input_count(), " in the input");
   if (response.has_output_count())

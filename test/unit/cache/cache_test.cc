@@ -27,30 +27,17 @@ using google::protobuf::Message;
 
 // Each field of Job, and whether a result depends on it.
 const std::map<std::string, bool>& JobFields() {
-  static const auto& fields = *new std::map<std::string, bool>{{"input", true},
-                                                               {"input_name", true},
-                                                               {"pipeline", true},
-                                                               {"flags", true},
-                                                               {"command", true},
-                                                               {"files", true},
-                                                               {"emit", true},
-                                                               {"target", true},
-                                                               {"optimization_level", true},
-                                                               {"toolchain", true},
-                                                               {"called_as", true},
-                                                               {"cpu", true},
-                                                               {"features", true},
-                                                               {"lower", true},
-                                                               {"environment", true},
-                                                               {"unsent_folders", true},
-                                                               {"absent_files", true},
-                                                               {"working_directory", true},
-                                                               {"open", true},
-                                                               {"streams", true},
-                                                               {"reproduce_failure", true},
-                                                               {"timeout", false},
-                                                               {"memory_limit_bytes", false},
-                                                               {"no_cache", false}};
+  static const auto& fields = *new std::map<std::string, bool>{
+      {"input", true},          {"input_name", true},   {"pipeline", true},
+      {"flags", true},          {"command", true},      {"files", true},
+      {"emit", true},           {"target", true},       {"optimization_level", true},
+      {"toolchain", true},      {"called_as", true},    {"cpu", true},
+      {"features", true},       {"lower", true},        {"environment", true},
+      {"unsent_folders", true}, {"absent_files", true}, {"working_directory", true},
+      {"open", true},           {"streams", true},      {"reproduce_failure", true},
+      {"input_blob", true},     {"no_output", true},    {"reuse_before", true},
+      {"output_blob", false},   {"timeout", false},     {"memory_limit_bytes", false},
+      {"no_cache", false}};
   return fields;
 }
 
@@ -61,7 +48,11 @@ class Mutator {
 
   void ChangeAny(Message& message) {
     const Descriptor& type = *message.GetDescriptor();
-    Change(message, *type.field(Below(type.field_count())));
+    const FieldDescriptor& field = *type.field(Below(type.field_count()));
+    // Where a blob lies is no part of a key.
+    const bool is_place =
+        &type == v1::Blob::descriptor() && (field.name() == "path" || field.name() == "inode");
+    is_place ? ChangeAny(message) : Change(message, field);
   }
 
   void Change(Message& message, const FieldDescriptor& field) {
@@ -147,6 +138,7 @@ TEST(KeyTest, ChangingAnyOneThingThatAResultDependsOnChangesTheKey) {
       changed.clear_timeout();
       changed.clear_memory_limit_bytes();
       changed.clear_no_cache();
+      changed.clear_output_blob();
       const std::string bytes = changed.SerializeAsString();
       ASSERT_EQ(job_of_key.emplace(changed_key, bytes).first->second, bytes);
     }
