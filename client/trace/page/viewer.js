@@ -24,6 +24,8 @@ export class Viewer {
     /** What the tree, the finder and the selection were last given. */
     this.applied = {filter: '', find: '', selection: ''};
     this.turn = 0;
+    /** @type {import('./address.js').Scroll | null} That of the view which is being rendered. */
+    this.comingScroll = null;
     describeJob(trace);
     drawChart(trace.chart);
   }
@@ -87,7 +89,8 @@ export class Viewer {
 
   /** Notes the view in the browser's history, with how far it is scrolled. */
   remember() {
-    writeAddress(this.view, 'busy' in document.body.dataset ? null : this.panes.scroll, false);
+    const isBusy = 'busy' in document.body.dataset;
+    writeAddress(this.view, isBusy ? this.comingScroll : this.panes.scroll, false);
   }
 
   /** The step in the address, or else the failing one, or the first that did anything. */
@@ -101,6 +104,7 @@ export class Viewer {
   /** @param {import('./address.js').Scroll | null} scroll */
   async render(scroll) {
     const turn = ++this.turn;
+    this.comingScroll = scroll;
     document.body.dataset.busy = '';
     this.applySettings();
     const row = this.wantedRow();
