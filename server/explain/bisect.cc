@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/base/status_macros.h"
+#include "lib/job/notes.h"
 #include "lib/wire/fields.h"
 #include "server/explain/bisect/reference.h"
 #include "server/explain/bisect/shrink.h"
@@ -66,13 +67,14 @@ class Bisector {
     if (!has_reference) return;
     std::optional<Observation> last =
         first_.is_made() ? lab_.Observe(first_) : AfterPasses(plan_.size());
-    if (!IsWrong(last)) return CannotRun(last);
-    if (last->run().result().outcome() == v1::OUTCOME_TIMED_OUT) {
+    if (last && last->run().result().outcome() == v1::OUTCOME_TIMED_OUT) {
       const absl::Duration usual = std::exchange(lab_.patience, kSecondChance * lab_.patience);
       last = lab_.Observe(last->program);
       if (last && !last->ends_well()) lab_.patience = usual;
     }
-    if (!IsWrong(last).value_or(false)) return;
+    const std::optional<bool> is_wrong = IsWrong(last);
+    if (!is_wrong) return CannotRun(last);
+    if (!*is_wrong) return;
     Tell(*last);
     if (plan_.empty()) {
       response_.mutable_result()->set_outcome(v1::OUTCOME_PROGRAM_FAILED);
@@ -83,9 +85,9 @@ class Bisector {
       on_progress_(
           absl::StrCat("running the program after ", count, " of ", plan_.size(), " passes"));
       const std::optional<Observation> seen = AfterPasses(count);
-      const std::optional<bool> is_wrong = IsWrong(seen);
-      if (is_wrong.value_or(false)) Tell(*seen);
-      return is_wrong;
+      const std::optional<bool> answer = IsWrong(seen);
+      if (answer.value_or(false)) Tell(*seen);
+      return answer;
     });
     guilty().set_pipeline_index(range.wrong - 1);
     guilty().set_pass_name(ValidUtf8(plan_[range.wrong - 1].pass.name));
@@ -126,9 +128,8 @@ class Bisector {
     v1::JobResult& result = *response_.mutable_result();
     if (seen) result = seen->run().result();
     result.set_outcome(v1::OUTCOME_FAILED);
-    v1::Diagnostic& error = *result.add_diagnostics();
-    error.set_severity(v1::SEVERITY_ERROR);
-    error.set_message("what the pipeline leaves cannot be run; 'mlird run' with it says why");
+    AddDiagnostic(v1::SEVERITY_ERROR,
+                  "what the pipeline leaves cannot be run; 'mlird run' with it says why", result);
   }
 
   void Tell(const Observation& wrong) {

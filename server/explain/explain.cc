@@ -7,6 +7,7 @@
 #include "lib/base/mlir_text.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/back_end.h"
+#include "lib/job/notes.h"
 #include "lib/report/why_text.h"
 #include "lib/wire/fields.h"
 #include "mlird/internal/why.pb.h"
@@ -138,11 +139,9 @@ void ExplainFailuresToLegalize(const v1::WhyReport& report, v1::JobResult& resul
 v1::Diagnostic& ErrorOfTranslation(const v1::UnconvertedOp& culprit, v1::JobResult& result) {
   const auto error = std::ranges::find_if(*result.mutable_diagnostics(), IsError);
   if (error != result.mutable_diagnostics()->end()) return *error;
-  v1::Diagnostic& added = *result.add_diagnostics();
-  added.set_severity(v1::SEVERITY_ERROR);
-  added.set_message("the module cannot be translated to LLVM IR");
+  v1::Diagnostic& added =
+      AddDiagnostic(v1::SEVERITY_ERROR, "the module cannot be translated to LLVM IR", result);
   if (culprit.has_location()) *added.mutable_location() = culprit.location();
-  added.set_error_output_offset(result.error_output().size());
   return added;
 }
 

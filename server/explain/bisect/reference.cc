@@ -1,6 +1,7 @@
 #include "server/explain/bisect/reference.h"
 
 #include "absl/strings/str_cat.h"
+#include "lib/job/notes.h"
 #include "server/explain/lower/plan.h"
 #include "server/explain/lower/trials.h"
 
@@ -61,11 +62,11 @@ bool FindReference(Lab& lab, const std::string& input, v1::BisectResponse& respo
   }
   if (!reference) {
     response.mutable_result()->set_outcome(v1::OUTCOME_FAILED);
-    v1::Diagnostic& error = *response.mutable_result()->add_diagnostics();
-    error.set_severity(v1::SEVERITY_ERROR);
-    error.set_message(
+    AddDiagnostic(
+        v1::SEVERITY_ERROR,
         "the input cannot be made a program without the pipeline, so there is no reference; "
-        "'mlird run' without -p says why");
+        "'mlird run' without -p says why",
+        *response.mutable_result());
     return false;
   }
   if (reference->run().result().outcome() == v1::OUTCOME_PROGRAM_FAILED) {
