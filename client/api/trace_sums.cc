@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "lib/wire/fields.h"
@@ -119,6 +120,7 @@ void AddUpTimes(v1::TraceTree& tree) {
   TimeSums passes;
   TimeSums patterns;
   std::map<uint32_t, std::string> outermost;
+  std::set<uint32_t> finished;
   for (v1::TraceStep& step : *tree.mutable_steps()) {
     std::string name = step.pass_name();
     outermost[step.number()] = step.has_started_by() ? outermost[step.started_by()] : name;
@@ -127,11 +129,11 @@ void AddUpTimes(v1::TraceTree& tree) {
     }
     step.clear_pattern_times();
     if (!step.has_run_time()) continue;
-    if (step.has_started_by()) {
-      name += " in " + outermost[step.number()];
-    } else {
+    if (step.has_started_by()) name += " in " + outermost[step.number()];
+    // A step that did not finish has no time, which would hold that of the steps in it.
+    if (!step.has_started_by() || !finished.contains(step.started_by()))
       total += FromProto(step.run_time());
-    }
+    finished.insert(step.number());
     passes.Add(name, step.run_time(), 1, step.changed() ? 1 : 0);
   }
   *tree.mutable_total_time() = ToProto(total);

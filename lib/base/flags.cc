@@ -1,6 +1,7 @@
 #include "lib/base/flags.h"
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/base/descriptor.h"
@@ -90,7 +91,13 @@ void Flags::Choice(const std::string& names, const std::vector<std::string>& cho
 
 void Flags::Number(const std::string& names, int64_t min, int64_t max, int64_t* value,
                    const std::string& help) {
+  // CLI11 would take 010 for eight.
+  const auto without_zeros = [](std::string text) {
+    while (text.size() > 1 && text[0] == '0' && absl::ascii_isdigit(text[1])) text.erase(0, 1);
+    return text;
+  };
   parser_->app.add_option(names, *value, help)
+      ->transform(without_zeros)
       ->check(CLI::Range(min, max).description(""))
       ->type_name("N");
 }

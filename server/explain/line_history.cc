@@ -123,7 +123,8 @@ class Follower {
     const uint32_t other = life.replacement;
     note(life.removed, other == 0 ? v1::LINE_EVENT_KIND_REMOVED : v1::LINE_EVENT_KIND_REPLACED,
          other);
-    if (other != 0 && NameOf(other) == NameOf(op)) next.push_back(other);
+    if (other != 0 && (NameOf(other) == NameOf(op) || lives_[other].made.step == life.removed.step))
+      next.push_back(other);
     return next;
   }
 
@@ -147,7 +148,8 @@ class Follower {
           "this toolchain does not say which op became which; link it with a newer mlird");
     }
     if (by_line_.empty()) {
-      return absl::InvalidArgumentError("no op of the input has a line; give the input as text");
+      return absl::InvalidArgumentError(
+          "the input has no op with a line; if it is bytecode, give it as text");
     }
     const auto after = by_line_.upper_bound(line);
     const bool has_both = after != by_line_.begin() && after != by_line_.end();

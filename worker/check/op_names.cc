@@ -94,7 +94,7 @@ std::vector<std::string> NearestOps(mlir::MLIRContext& context, llvm::StringRef 
 
 class OpNameProbe : public Probe {
  public:
-  void Parsing(const llvm::MemoryBuffer& file) override { file_ = &file; }
+  void Parsing(const llvm::MemoryBuffer& file, llvm::StringRef /*part*/) override { file_ = &file; }
 
   void ActivityStarting(Activity activity, mlir::Operation* /*op*/) override {
     is_parsing_ = activity == Activity::kParse;

@@ -10,6 +10,7 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/StringRef.h"
 #include "llvm/Support/LogicalResult.h"
 
 namespace llvm {
@@ -61,8 +62,8 @@ class Probe {
   // `file` at once.
   virtual void FileOpened(const llvm::MemoryBuffer& /*file*/) {}
 
-  // Just before a kParse, for the length of which `file` lives.
-  virtual void Parsing(const llvm::MemoryBuffer& /*file*/) {}
+  // Just before a kParse, for the length of which `file` lives. `part` is what is read of it.
+  virtual void Parsing(const llvm::MemoryBuffer& /*file*/, llvm::StringRef /*part*/) {}
 
   // `op` is null for kParse.
   virtual void ActivityStarting(Activity /*activity*/, mlir::Operation* /*op*/) {}
@@ -150,8 +151,8 @@ class OpObserver {
   // After OpCreated(copy).
   virtual void OpCloned(mlir::Operation* /*original*/, mlir::Operation* /*copy*/) {}
   // A dialect conversion replaced or erased `op`. It is destroyed when the conversion ends, unless
-  // that is rolled back.
-  virtual void OpConverted(mlir::Operation* /*op*/) {}
+  // that is rolled back. `replacement` gives its first result, and may be null.
+  virtual void OpConverted(mlir::Operation* /*op*/, mlir::Operation* /*replacement*/) {}
   virtual void OpDestroying(mlir::Operation* /*op*/) {}
 };
 

@@ -10,8 +10,10 @@ namespace {
 using mlir::Operation;
 using Rewriter = mlir::ConversionPatternRewriter;
 
-void Converted(Operation* op) {
-  if (OpObserver* observer = CurrentWatch().op_observer) observer->OpConverted(op);
+void Converted(Operation* op, mlir::ValueRange values = {}) {
+  OpObserver* observer = CurrentWatch().op_observer;
+  if (observer == nullptr) return;
+  observer->OpConverted(op, values.empty() || !values[0] ? nullptr : values[0].getDefiningOp());
 }
 
 Operation* Cloned(Operation& original, Operation* copy) {
@@ -81,7 +83,7 @@ MLIRD_MAY_DETOUR(EraseOp, EraseOp);
 
 MLIRD_MLIR_SEAM(void, ReplaceByOp, (Rewriter& rewriter, Operation* op, Operation* other),
                 "_ZN4mlir25ConversionPatternRewriter9replaceOpEPNS_9OperationES2_") {
-  Converted(op);
+  Converted(op, other->getResults());
   RealReplaceByOp(rewriter, op, other);
 }
 MLIRD_CHECK_SEAM(ReplaceByOp, &Rewriter::replaceOp);
@@ -89,7 +91,7 @@ MLIRD_MAY_DETOUR(ReplaceByOp, ReplaceByOp);
 
 MLIRD_MLIR_SEAM(void, ReplaceByValues, (Rewriter& rewriter, Operation* op, mlir::ValueRange values),
                 "_ZN4mlir25ConversionPatternRewriter9replaceOpEPNS_9OperationENS_10ValueRangeE") {
-  Converted(op);
+  Converted(op, values);
   RealReplaceByValues(rewriter, op, values);
 }
 MLIRD_CHECK_SEAM(ReplaceByValues, &Rewriter::replaceOp);
@@ -101,7 +103,7 @@ MLIRD_MLIR_SEAM(
 void, ReplaceByLists,(Rewriter& rewriter, Operation* op, ValueLists&& lists),
     "_ZN4mlir25ConversionPatternRewriter21replaceOpWithMultipleEPNS_"
     "9OperationEON4llvm11SmallVectorINS4_INS_5ValueELj6EEELj1EEE") {
-  Converted(op);
+  Converted(op, lists.empty() ? mlir::ValueRange() : mlir::ValueRange(lists[0]));
   RealReplaceByLists(rewriter, op, std::move(lists));
 }
 MLIRD_CHECK_SEAM(ReplaceByLists, &Rewriter::replaceOpWithMultiple);
@@ -110,7 +112,7 @@ MLIRD_MLIR_SEAM(void, ReplaceByLists,
                 (Rewriter& rewriter, Operation* op, llvm::ArrayRef<mlir::ValueRange> lists),
                 "_ZN4mlir25ConversionPatternRewriter21replaceOpWithMultipleEPNS_"
                 "9OperationEN4llvm8ArrayRefINS_10ValueRangeEEE") {
-  Converted(op);
+  Converted(op, lists.empty() ? mlir::ValueRange() : lists[0]);
   RealReplaceByLists(rewriter, op, lists);
 }
 MLIRD_CHECK_SEAM(ReplaceByLists, &Rewriter::replaceOpWithMultiple);

@@ -88,9 +88,12 @@ MLIRD_MLIR_SEAM(LogicalResult, Parse,
                  const mlir::ParserConfig& config, mlir::LocationAttr* location),
                 "_ZN4mlir15parseSourceFileERKSt10shared_ptrIN4llvm9SourceMgrEEPNS_5BlockERKNS_"
                 "12ParserConfigEPNS_12LocationAttrE") {
-  for (const auto& probe : CurrentWatch().probes) {
-    probe->Parsing(*sources->getMemoryBuffer(sources->getMainFileID()));
-  }
+  const llvm::MemoryBuffer& file = *sources->getMemoryBuffer(sources->getMainFileID());
+  // From MLIR 21 on, a part of a split file is a last buffer that lies within the first.
+  llvm::StringRef part = sources->getMemoryBuffer(sources->getNumBuffers())->getBuffer();
+  if (part.begin() < file.getBufferStart() || part.end() > file.getBufferEnd())
+    part = file.getBuffer();
+  for (const auto& probe : CurrentWatch().probes) probe->Parsing(file, part);
   return Watched(Activity::kParse, nullptr, [&] {
     for (Intervention* intervention : CurrentWatch().interventions) {
       if (!intervention->TakesOverParsing(config)) continue;

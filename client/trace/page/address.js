@@ -26,7 +26,8 @@ export function parseAddress(hash) {
   const text = (/** @type {string} */ name) => fields.get(name) || '';
   const number = (/** @type {string} */ name) => /^\d+$/.test(text(name)) ? Number(text(name)) : 0;
   return {
-    step: text('step'), side: text('side') === 'before' ? 'before' : '', line: number('line'),
+    step: text('step').replace(/^0+(?=\d)/, ''),
+    side: text('side') === 'before' ? 'before' : '', line: number('line'),
     to: number('to'), op: number('op'), find: text('find'), search: text('search'),
     hide: number('hide'), wrap: number('wrap'),
   };

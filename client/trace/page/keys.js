@@ -40,6 +40,8 @@ function inPane(viewer, event, side) {
   const {diff} = panes;
   const last = diff.texts[side].length - 1;
   const move = (/** @type {number} */ distance) => {
+    const isOnLine = selection?.side === side && !event.shiftKey && Number.isFinite(distance);
+    if (isOnLine && panes.scrollWithin(diff.rowOfLine[side][selection.cursor], distance)) return;
     const {row: top} = panes.scroll;
     const inView = panes.lists[1].top === panes.lastChange.top ? panes.lastChange.row : top;
     const from =

@@ -117,7 +117,8 @@ export class Lineage {
       if (!end || hasBecome) continue;
       const other = this.replacements[op];
       note(end, other ? 'replaced by' : 'removed', other);
-      if (other && this.nameOf(other) === this.nameOf(op)) family.add(other);
+      const isNew = this.made[other]?.owner === end.owner;
+      if (other && (isNew || this.nameOf(other) === this.nameOf(op))) family.add(other);
     }
     return {
       family,

@@ -195,6 +195,21 @@ export class Panes {
   }
 
   /**
+   * Scrolls on through a wrapped row that runs out of the view. False if it does not.
+   * @param {number} row
+   * @param {number} distance In strips.
+   */
+  scrollWithin(row, distance) {
+    const {top, height} = this.lists[1];
+    const [first, end] = [this.strips[row], this.strips[row + 1]];
+    const hidden = distance > 0 ? end - top - height : top - first;
+    if (distance === 0 || hidden < 1 || end <= top || first >= top + height) return false;
+    const move = Math.sign(distance) * Math.min(Math.abs(distance), Math.ceil(hidden));
+    for (const list of this.lists) list.top = top + move;
+    return true;
+  }
+
+  /**
    * It is measured, since browsers round the width of each token.
    * @param {number} side
    * @param {Element} part Of a row that is in view.

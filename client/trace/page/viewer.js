@@ -33,7 +33,7 @@ export class Viewer {
   /** Shows what the address says, scrolled as it was left. */
   followAddress() {
     this.view = parseAddress(location.hash);
-    return this.render(history.state);
+    return this.render(history.state, true);
   }
 
   /**
@@ -101,8 +101,11 @@ export class Viewer {
         rows.find(({step}) => step?.changed) || rows.find(({step}) => step);
   }
 
-  /** @param {import('./address.js').Scroll | null} scroll */
-  async render(scroll) {
+  /**
+   * @param {import('./address.js').Scroll | null} scroll
+   * @param {boolean} [isLink] Whether the view is from the address.
+   */
+  async render(scroll, isLink = false) {
     const turn = ++this.turn;
     this.comingScroll = scroll;
     document.body.dataset.busy = '';
@@ -126,7 +129,7 @@ export class Viewer {
       this.showDiff(step, diff);
     }
     this.step = step;
-    if (step) await this.showPlace(step, isOther, scroll);
+    if (step) await this.showPlace(step, isOther, scroll, isLink);
     else this.panel.hide();
     if (turn === this.turn) this.finishRendering();
   }
@@ -168,8 +171,9 @@ export class Viewer {
    * @param {import('./data.js').Step} step
    * @param {boolean} isOther Whether the step is new in the panes.
    * @param {import('./address.js').Scroll | null} scroll
+   * @param {boolean} isLink
    */
-  async showPlace(step, isOther, scroll) {
+  async showPlace(step, isOther, scroll, isLink) {
     const {panes, applied} = this;
     const {diff} = panes;
     if (isOther || applied.find !== this.view.find) this.finder.search(this.view.find);
@@ -202,6 +206,8 @@ export class Viewer {
       const row = diff.rowOfLine[selection.side][selection.cursor];
       if (isOther) panes.goTo(row);
       else panes.reveal(row);
+    } else if (isLink && !selection) {
+      this.finder.goTo(0);
     }
     await story;
   }

@@ -1,6 +1,7 @@
 // Which op became which: `trace --lineage`, `blame --line`, and the ops of transform scripts.
 
 #include "absl/strings/str_replace.h"
+#include "lib/wire/fields.h"
 #include "mlird/trace.h"
 #include "test/e2e/trace/trace_fixture.h"
 #include "test/support/matchers.h"
@@ -116,6 +117,51 @@ TEST_F(LineageTest, ALineIsFollowedThroughPassesThatUseNoPatterns) {
       %z = call @leaf(%y) : (i32) -> i32
       return %z : i32 })";
   EXPECT_THAT(Line(calls, "inline", 2).output, EndsWith("at the end: 2 arith.muli\n"));
+  EXPECT_THAT(Line(calls, "inline", 5).output, EndsWith("at the end: arith.muli\n"));
+  const std::string nest = R"(func.func @f(%m: memref<8x8xf32>, %v: f32) {
+    affine.for %i = 0 to 8 {
+      affine.for %j = 0 to 8 {
+        affine.store %v, %m[%i, %j] : memref<8x8xf32> } }
+    return })";
+  EXPECT_THAT(Line(nest, "func.func(affine-loop-tile{tile-size=4})", 3).output,
+              EndsWith("at the end: affine.for\n"));
+}
+
+TEST_F(LineageTest, AnOpIsFollowedWithoutItsLocation) {
+  const std::string input = R"(func.func @f(%i: index, %e: tensor<2xf32>) -> tensor<2xf32> {
+    %a = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
+    %x = linalg.add ins(%a, %a : tensor<2xf32>, tensor<2xf32>) outs(%e : tensor<2xf32>) -> tensor<2xf32>
+    %y = linalg.mul ins(%x, %a : tensor<2xf32>, tensor<2xf32>) outs(%e : tensor<2xf32>) -> tensor<2xf32>
+    %z = linalg.sub ins(%y, %x : tensor<2xf32>, tensor<2xf32>) outs(%e : tensor<2xf32>) -> tensor<2xf32>
+    return %z : tensor<2xf32> })";
+  const std::string passes = "one-shot-bufferize{bufferize-function-boundaries}";
+  for (int line = 2; line <= 5; ++line) {
+    const auto end = [&](const std::string& first) {
+      const std::string output = Line(input, first + passes, line).output;
+      return output.substr(output.find("at the end"));
+    };
+    EXPECT_EQ(end("strip-debuginfo,"), end("")) << line;
+  }
+}
+
+TEST_F(LineageTest, AnOpThatIsFusedIntoItsUserGoesOnAsWhatComesOfThat) {
+  const std::string input = R"(func.func @f(%a: tensor<4x4xf32>) -> tensor<2x2x4xf32> {
+    %m = linalg.matmul ins(%a, %a : tensor<4x4xf32>, tensor<4x4xf32>) outs(%a : tensor<4x4xf32>) -> tensor<4x4xf32>
+    %e = tensor.expand_shape %m [[0, 1], [2]] output_shape [2, 2, 4] : tensor<4x4xf32> into tensor<2x2x4xf32>
+    return %e : tensor<2x2x4xf32> })";
+  EXPECT_THAT(
+      Line(input, "linalg-fuse-elementwise-ops,one-shot-bufferize,convert-linalg-to-loops", 2)
+          .output,
+      ContainsRegex("at the end: .*4 scf.for"));
+}
+
+TEST_F(LineageTest, AReplacementIsKnownWhereItsUsersAreReplacedToo) {
+  const std::string chain = R"(func.func @f(%a: f32) -> f32 {
+    %x = arith.addf %a, %a : f32
+    %y = arith.mulf %x, %a : f32
+    return %y : f32 })";
+  EXPECT_THAT(Trace(chain, "convert-arith-to-llvm", {"--lineage"}),
+              Prints(0, "removed 1 arith.addf for llvm.fadd"));
 }
 
 TEST_F(LineageTest, ALineIsThatOfTheFileWhateverLocationsItGives) {
@@ -130,6 +176,12 @@ TEST_F(LineageTest, ALineIsThatOfTheFileWhateverLocationsItGives) {
   EXPECT_THAT(server_.Command({"mlird", "blame", "--line=16", "--", "mlir-opt", "parts.mlir",
                                "--split-input-file", "--cse"}),
               Prints(0, "parts.mlir:16: arith.xori\n"));
+  server_.files().Write(
+      "parts.mlir",
+      absl::StrCat(kLoop, "// -----\n", absl::StrReplaceAll(input, {{" loc(", "\tloc ("}})));
+  EXPECT_THAT(server_.Command({"mlird", "blame", "--line=012", "--", "mlir-opt", "parts.mlir",
+                               "--split-input-file", "--cse"}),
+              Prints(0, "parts.mlir:12: arith.muli\n"));
 }
 
 TEST_F(LineageTest, ALineWithoutAnOpIsRefused) {
@@ -180,6 +232,7 @@ TEST_F(LineageTest, TheOpOfAScriptThatFailsIsTheFailingStep) {
 )");
   const auto crashed = Parsed<v1::TraceTree>(Trace(kMatmul, crashing, {"--json"}));
   EXPECT_EQ(crashed.steps(static_cast<int>(crashed.failing_step())).pass_name(), "fault");
+  EXPECT_GT(FromProto(crashed.total_time()), absl::ZeroDuration());
 }
 
 TEST_F(LineageTest, AFailureThatAScriptSuppressesIsNotTheFailingStep) {

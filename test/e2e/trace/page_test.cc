@@ -227,6 +227,16 @@ TEST_P(PageTest, ALongLineIsReadAndFoundToItsEnd) {
   EXPECT_TRUE(IsInView("mark.current"));
   Press("?");
   EXPECT_EQ(Text("#found, mark"), "not found");
+
+  Visit("#step=00&wrap=1&find=f80");
+  EXPECT_TRUE(IsInView("mark.current"));
+  // The keys go through a line that is higher than the pane, and not past it.
+  Visit("#step=0&wrap=1&find=%25arg10%3A");
+  Click("#find");
+  Press(key::kEscape);
+  const double top = Ask("all('#after')[0].scrollTop");
+  Press(absl::StrCat(key::kDown, key::kDown));
+  EXPECT_NEAR(Ask("all('#after')[0].scrollTop"), top + 40, 1);
 }
 
 TEST_P(PageTest, ALinkAReloadAndBackAllGiveTheSameView) {

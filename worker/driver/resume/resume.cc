@@ -56,7 +56,7 @@ class Resumer : public Intervention {
   Resumer(Child& child, internal::ResumeRequest request)
       : child_(child), request_(std::move(request)), is_skipping_(request_.has_from()) {}
 
-  void Parsing(const llvm::MemoryBuffer& file) override {
+  void Parsing(const llvm::MemoryBuffer& file, llvm::StringRef /*part*/) override {
     if (root_ != nullptr) return;
     input_ = file.getBuffer();
     outside_uses_ = child_.outside_uses();

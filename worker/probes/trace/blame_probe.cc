@@ -79,7 +79,7 @@ class BlameProbe : public PassTracker {
     NotesOf(*frame).born[op] = RunningPatternName();
   }
 
-  void OpConverted(Operation* op) override {
+  void OpConverted(Operation* op, Operation* /*replacement*/) override {
     op->walk([&](Operation* nested) {
       if (!IsWatched(nested)) return;
       const std::lock_guard lock(mutex_);

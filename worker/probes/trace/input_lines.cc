@@ -1,5 +1,6 @@
 #include "worker/probes/trace/input_lines.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SourceMgr.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
@@ -39,14 +40,25 @@ std::vector<uint32_t> LinesByParsing(const std::string& text, const std::vector<
   return lines;
 }
 
+bool MayHaveLocations(llvm::StringRef text) {
+  for (size_t at = 0; (at = text.find("loc", at)) != llvm::StringRef::npos; at += 3) {
+    if ((at == 0 || !llvm::isAlpha(text[at - 1])) && text.substr(at + 3).ltrim().starts_with("("))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-void InputLines::Note(const llvm::MemoryBuffer& file) {
+void InputLines::Note(const llvm::MemoryBuffer& file, llvm::StringRef part) {
   const bool is_text = !mlir::isBytecode(file);
   name_ = is_text ? file.getBufferIdentifier() : "";
   // The resources at the end are most of a model, and hold no op.
-  const llvm::StringRef ops = is_text ? file.getBuffer().split("\n{-#").first : "";
-  text_ = ops.contains(" loc(") ? ops : "";
+  const llvm::StringRef ops = is_text ? part.split("\n{-#").first : "";
+  text_.clear();
+  if (!MayHaveLocations(ops)) return;
+  text_.assign(std::count(file.getBufferStart(), part.begin(), '\n'), '\n');
+  text_ += ops;
 }
 
 InputLines::Found InputLines::Find(const std::vector<Operation*>& ops) {

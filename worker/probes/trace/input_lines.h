@@ -21,7 +21,7 @@ class InputLines {
   };
 
   // Call it for each file that is parsed outside a pipeline.
-  void Note(const llvm::MemoryBuffer& file);
+  void Note(const llvm::MemoryBuffer& file, llvm::StringRef part);
 
   // `ops` is the module as parsed, each op before those in it. Of a module that is not from text,
   // these are the lines in the first file that its locations name.

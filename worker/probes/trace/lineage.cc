@@ -12,8 +12,13 @@ namespace {
 
 using mlir::Operation;
 
+constexpr size_t kMaxProducers = 8;
+
 // By location: what this thread has made outside patterns, and no op's end has explained yet.
 thread_local llvm::DenseMap<mlir::Location, std::shared_ptr<OpNumber>> unexplained;
+
+// The last that an end at no location has explained, if nothing has been made since.
+thread_local std::shared_ptr<OpNumber> doubtful;
 
 bool IsKnown(mlir::Location location) { return !llvm::isa<mlir::UnknownLoc>(location); }
 
@@ -85,6 +90,13 @@ void OpHistory::Rewrite::Start(llvm::StringRef pattern) {
   if (!source_) {
     const std::lock_guard lock(history_.mutex_);
     source_ = history_.SourceFor(root_);
+    for (const mlir::Value operand : root_->getOperands().take_front(kMaxProducers)) {
+      Operation* producer = operand ? operand.getDefiningOp() : nullptr;
+      if (producer == nullptr || producer->getLoc() == root_->getLoc() ||
+          !IsKnown(producer->getLoc()))
+        continue;
+      producers_.emplace_back(producer->getLoc(), history_.SourceFor(producer));
+    }
   }
   pattern_ = pattern;
   is_pattern_kept_ = false;
@@ -143,8 +155,13 @@ bool OpHistory::IsMoved(const Uses& before, const Uses& after, size_t index) {
 void OpHistory::Created(Operation* op) {
   Record record;
   if (running_ != nullptr) {
-    record.source = running_->source_.value_or(Source());
-  } else if (IsKnown(op->getLoc())) {
+    const auto* producer = llvm::find_if(
+        running_->producers_, [&](const auto& entry) { return entry.first == op->getLoc(); });
+    const bool is_of_producer =
+        producer != running_->producers_.end() && producer->second.is_known();
+    record.source = is_of_producer ? producer->second : running_->source_.value_or(Source());
+  } else {
+    doubtful.reset();
     std::shared_ptr<OpNumber>& awaited = unexplained[op->getLoc()];
     if (awaited == nullptr) awaited = std::make_shared<OpNumber>();
     record.source.awaited = awaited;
@@ -157,11 +174,15 @@ void OpHistory::Created(Operation* op) {
 void OpHistory::Cloned(Operation* original, Operation* copy) {
   const std::lock_guard lock(mutex_);
   Source source = SourceFor(original);
-  if (source.number != 0 || source.awaited != nullptr) records_[copy].source = std::move(source);
+  if (source.is_known()) records_[copy].source = std::move(source);
 }
 
-void OpHistory::Converted(Operation* op) {
+void OpHistory::Converted(Operation* op, Operation* replacement) {
   const std::lock_guard lock(mutex_);
+  // An op that the conversion has made passes on the places that it took.
+  llvm::SmallVector<OpNumber, 2> replaced = replaced_.lookup(op);
+  if (const OpNumber number = NumberOf(op)) replaced.push_back(number);
+  if (replacement != nullptr) replaced_[replacement].append(replaced);
   op->walk([&](Operation* nested) {
     const auto found = records_.find(nested);
     if (found == records_.end() || found->second.number == 0) return;
@@ -172,6 +193,7 @@ void OpHistory::Converted(Operation* op) {
 
 void OpHistory::Destroying(Operation* op, StepLog* log) {
   const std::lock_guard lock(mutex_);
+  replaced_.erase(op);
   const auto found = records_.find(op);
   if (found == records_.end()) return;
   const Record record = std::move(found->second);
@@ -183,7 +205,11 @@ void OpHistory::Destroying(Operation* op, StepLog* log) {
   if (source != 0 && running_ == nullptr && !op->hasTrait<mlir::OpTrait::IsTerminator>()) {
     if (const auto waiting = unexplained.find(op->getLoc()); waiting != unexplained.end()) {
       *waiting->second = source;
+      if (!IsKnown(op->getLoc())) doubtful = waiting->second;
       unexplained.erase(waiting);
+    } else if (doubtful != nullptr && !IsKnown(op->getLoc())) {
+      // Without locations, ops that are made in one go could be of any of those that then end.
+      *doubtful = 0;
     }
   }
   if (record.number == 0) return;
@@ -191,20 +217,26 @@ void OpHistory::Destroying(Operation* op, StepLog* log) {
   log->removed.push_back({.op = record.number,
                           .name = op->getName().getStringRef(),
                           .pattern = record.is_converted ? record.pattern : RunningPattern()});
+  NoteReplacements(op, record.uses, *log);
+}
 
-  // Its operands are the last to tell what replaced the ops that only it used.
-  if (op->getNumOperands() + op->getNumSuccessors() != record.uses.size()) return;
-  Uses uses = record.uses;
-  for (mlir::OpOperand& operand : op->getOpOperands()) {
+// The operands of an op that ends are the last to tell what replaced the ops that only it used.
+void OpHistory::NoteReplacements(Operation* user, const Uses& before, StepLog& log) {
+  if (user->getNumOperands() + user->getNumSuccessors() != before.size()) return;
+  Uses uses = before;
+  for (mlir::OpOperand& operand : user->getOpOperands()) {
     if (llvm::isa_and_present<mlir::OpResult>(operand.get())) {
       uses[operand.getOperandNumber()] = UseOf(operand.get());
     }
   }
   for (size_t i = 0; i < uses.size(); ++i) {
-    const Use was = record.uses[i];
-    if (was.kind == Use::kResult && was.op != 0 && uses[i].op != 0 && uses[i].op != was.op &&
-        !IsMoved(record.uses, uses, i)) {
-      log->replacements[was.op] = uses[i].op;
+    const Use was = before[i];
+    if (was.kind != Use::kResult || was.op == 0 || uses[i].op == was.op || IsMoved(before, uses, i))
+      continue;
+    if (uses[i].op != 0) {
+      log.replacements[was.op] = uses[i].op;
+    } else {
+      replaced_[user->getOperand(i).getDefiningOp()].push_back(was.op);
     }
   }
 }
@@ -223,6 +255,12 @@ class OpHistory::Settling {
     numbers_.reserve(ops.size());
     for (Operation* op : ops) numbers_.push_back(Number(op));
     for (Operation* op : ops) Compare(op, history_.records_[op]);
+    for (size_t i = 0; i < ops.size() && !history_.replaced_.empty(); ++i) {
+      const auto found = history_.replaced_.find(ops[i]);
+      if (found == history_.replaced_.end()) continue;
+      for (const OpNumber replaced : found->second) log_.replacements[replaced] = numbers_[i];
+      history_.replaced_.erase(found);
+    }
     GuessSources(ops);
     return XXH3_64bits(numbers_.data(), numbers_.size() * sizeof(OpNumber));
   }
@@ -257,6 +295,12 @@ class OpHistory::Settling {
       log_.changed.push_back(
           {.op = record.number, .name = op->getName().getStringRef(), .pattern = record.pattern});
     }
+    if (op->getParentOp() != parent_) holder_ = history_.NumberOf(parent_ = op->getParentOp());
+    StepLog::Entry* holder = Made(holder_);
+    if (holder != nullptr && holder->other == 0 && log_.removed_numbers.contains(record.holder)) {
+      holder->other = record.holder;
+    }
+    record.holder = holder_;
     record.hash = hash;
     record.uses = std::move(uses);
     record.pattern = {};
@@ -316,11 +360,15 @@ class OpHistory::Settling {
   // For each op, and for each new one.
   std::vector<OpNumber> numbers_;
   std::vector<OpNumber> awaited_;
+  // Of the op that was compared last.
+  Operation* parent_ = nullptr;
+  OpNumber holder_ = 0;
 };
 
 uint64_t OpHistory::Settle(Operation* root, StepLog& log) {
   const std::vector<Operation*> ops = OpsIn(root);
   unexplained.clear();
+  doubtful.reset();
   const std::lock_guard lock(mutex_);
   return Settling(*this, log).Run(ops);
 }

@@ -4,10 +4,11 @@
 // then does a new op get its number, so what a pass builds and throws away costs little. The source
 // of a new op is the first of these that is known:
 //
-//   1. the op that it is a clone of, or that its pattern was applied to
-//   2. the removed op whose users now use it
-//   3. the next op that was destroyed at its location, as when a pass builds a replacement itself
-//   4. the nearest op at its location, or else the source of the new op that holds it
+//   1. the op that it is a clone of
+//   2. the op that its pattern was applied to, or that op's operand if it has that one's location
+//   3. the removed op whose users now use it, or whose body it now holds
+//   4. the next op that was destroyed at its location, as when a pass builds a replacement itself
+//   5. the nearest op at its location, or else the source of the new op that holds it
 
 #ifndef MLIRD_WORKER_PROBES_TRACE_LINEAGE_H_
 #define MLIRD_WORKER_PROBES_TRACE_LINEAGE_H_
@@ -50,8 +51,10 @@ class OpHistory {
  private:
   // An op that had a number when something was made from it.
   struct Source {
+    bool is_known() const { return number != 0 || awaited != nullptr; }
+
     OpNumber number = 0;
-    // If that is zero: where it will be, once rule 3 has found it.
+    // If that is zero: where it will be, once rule 4 has found it.
     std::shared_ptr<OpNumber> awaited;
   };
 
@@ -72,6 +75,8 @@ class OpHistory {
     mlir::Operation* const root_;
     // Taken at the first Start(), since a pattern may go on after it has destroyed its root.
     std::optional<Source> source_;
+    // The ops that give the root's operands, where they have other locations than it.
+    llvm::SmallVector<std::pair<mlir::Location, Source>, 2> producers_;
     llvm::StringRef pattern_;
     bool is_pattern_kept_ = false;
     Rewrite* outer_ = nullptr;
@@ -80,7 +85,7 @@ class OpHistory {
   // As in OpObserver. `log` is that of the running step, or null.
   void Created(mlir::Operation* op);
   void Cloned(mlir::Operation* original, mlir::Operation* copy);
-  void Converted(mlir::Operation* op);
+  void Converted(mlir::Operation* op, mlir::Operation* replacement);
   void Destroying(mlir::Operation* op, StepLog* log);
 
   // Numbers the new ops in `root`, and adds them and those that have changed to `log`. Returns a
@@ -107,7 +112,8 @@ class OpHistory {
     OpNumber number = 0;
     // It awaits its end in a conversion, which `pattern` has brought about.
     bool is_converted = false;
-    // These two as of the last Settle().
+    // These three as of the last Settle().
+    OpNumber holder = 0;
     uint64_t hash = 0;
     Uses uses;
     // These two since then.
@@ -122,6 +128,7 @@ class OpHistory {
   OpNumber NumberOf(mlir::Operation* op) const;
   Use UseOf(mlir::Value value) const;
   llvm::StringRef RunningPattern();
+  void NoteReplacements(mlir::Operation* user, const Uses& before, StepLog& log);
   static bool IsMoved(const Uses& before, const Uses& after, size_t index);
 
   static thread_local Rewrite* running_;
@@ -129,6 +136,8 @@ class OpHistory {
   std::mutex mutex_;
   OpNumber last_number_ = 0;
   llvm::DenseMap<mlir::Operation*, Record> records_;
+  // By the op that has taken their place, until that is settled.
+  llvm::DenseMap<mlir::Operation*, llvm::SmallVector<OpNumber, 2>> replaced_;
   // A pattern's own name may not outlive it.
   llvm::StringSet<> pattern_names_;
 };

@@ -146,8 +146,8 @@ class TraceProbe : public PassTracker {
         history_(options_.lineage() && SeesRewrites() ? std::make_unique<OpHistory>() : nullptr),
         sender_(child, history_.get()) {}
 
-  void Parsing(const llvm::MemoryBuffer& file) override {
-    if (history_ && CurrentPass() == nullptr) input_lines_.Note(file);
+  void Parsing(const llvm::MemoryBuffer& file, llvm::StringRef part) override {
+    if (history_ && CurrentPass() == nullptr) input_lines_.Note(file, part);
   }
 
   void ActivityStarting(Activity activity, Operation* op) override {
@@ -173,8 +173,8 @@ class TraceProbe : public PassTracker {
   void OpCloned(Operation* original, Operation* copy) override {
     if (history_ && CurrentPass() != nullptr) history_->Cloned(original, copy);
   }
-  void OpConverted(Operation* op) override {
-    if (history_) history_->Converted(op);
+  void OpConverted(Operation* op, Operation* replacement) override {
+    if (history_) history_->Converted(op, replacement);
   }
   void OpDestroying(Operation* op) override {
     PassTracker::OpDestroying(op);
