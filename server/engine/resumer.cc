@@ -64,9 +64,13 @@ absl::StatusOr<size_t> FindPass(const std::string& wanted, const std::vector<Wri
   size_t number = places.size() == 1 ? 1 : 0;
   if (name != wanted && !absl::SimpleAtoi(wanted.substr(name.size() + 1), &number)) number = 0;
   if (number >= 1 && number <= places.size()) return places[number - 1];
-  return absl::InvalidArgumentError(absl::StrCat(
-      "the pipeline has ", Quoted(name), " ", places.size() == 1 ? "once" : "more than once",
-      "; say which is meant, from '", name, "#1' to '", name, "#", places.size(), "'"));
+  if (places.size() == 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the pipeline has ", Quoted(name), " only once"));
+  }
+  return absl::InvalidArgumentError(absl::StrCat("the pipeline has ", Quoted(name),
+                                                 " more than once; say which is meant, from '",
+                                                 name, "#1' to '", name, "#", places.size(), "'"));
 }
 
 }  // namespace

@@ -161,6 +161,39 @@ TEST_F(ResumeTest, IrThatBytecodeWouldChangeIsNotKept) {
   EXPECT_THAT(Status().not_resumed(), Contains(Key("bytecode")));
 }
 
+TEST_F(ResumeTest, UsesAndPredecessorsKeepTheirOrder) {
+  // Each replacement puts its uses in front of the others.
+  std::string uses;
+  for (int i = 0; i < 8; ++i) {
+    absl::StrAppend(&uses, "%u", i, " = arith.addi %",
+                    i == 6   ? "c"
+                    : i == 5 ? "b"
+                             : "a",
+                    ", %x {n = ", i, "} : i32\n", "memref.store %u", i, ", %m[] : memref<i32>\n");
+  }
+  job_.set_input(absl::StrCat(R"(func.func @f(%x: i32, %m: memref<i32>) {
+    %a = arith.muli %x, %x : i32
+    %b = arith.muli %x, %x : i32
+    %c = arith.muli %x, %x : i32
+)",
+                              uses, "return }"));
+  job_.add_flags("--mlir-print-value-users");
+  EXPECT_EQ(Edit("cse,@"), 1U);
+
+  // The order of a block's predecessors is that of a phi's values.
+  job_ = PipelineJob("", R"(func.func @f(%c: i1, %x: i32, %y: i32) -> i32 {
+  cf.cond_br %c, ^left, ^right
+^left:
+  cf.br ^end(%x : i32)
+^right:
+  llvm.br ^end(%y : i32)
+^end(%r: i32):
+  return %r : i32
+})");
+  job_.set_emit(v1::EMIT_LLVM);
+  EXPECT_EQ(Edit("convert-to-llvm,@", "symbol-dce"), 1U);
+}
+
 TEST_F(ResumeTest, AFlagThatWatchesThePassesSeesThemAll) {
   job_.add_flags("--mlir-print-ir-after-all");
   job_.add_flags("--mlir-disable-threading");

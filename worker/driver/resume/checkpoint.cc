@@ -8,6 +8,7 @@
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/DebugStringHelper.h"
+#include "worker/driver/resume/use_order.h"
 #include "worker/mlir_abi/locations.h"
 #include "worker/mlir_abi/resources.h"
 #include "worker/probes/weights.h"
@@ -110,6 +111,7 @@ const char* SaveModule(mlir::Operation* root, llvm::StringRef input, uint64_t ma
     kept.set_alignment(data->getDataAlignment());
   });
   *checkpoint.mutable_dialects() = LoadedDialects(context);
+  *checkpoint.mutable_use_order() = UseOrderOf(root);
 
   const WeightsAside aside(context, is_in_input);
   const Silence silence(context);
@@ -144,7 +146,8 @@ bool RestoreModule(const internal::Checkpoint& checkpoint, llvm::StringRef input
   mlir::Block block;
   if (!LoadDialects(checkpoint.dialects(), context) ||
       mlir::readBytecodeFile(*bytes, &block, config).failed() || !llvm::hasSingleElement(block) ||
-      block.front().getName() != root->getName()) {
+      block.front().getName() != root->getName() ||
+      !RestoreUseOrder(checkpoint.use_order(), &block.front())) {
     return false;
   }
   mlir::Operation& module = block.front();
