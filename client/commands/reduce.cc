@@ -113,7 +113,8 @@ class ReduceCommand : public Command {
         Reduce(invocation.client, request,
                {.on_progress = on_progress, .should_stop = [] { return stop_wanted.load(); }});
     progress.Clear();
-    if (response.ok() && !response->has_reduction()) return Decline(*response, invocation);
+    if (response.ok() && !response->has_reduction())
+      return Decline(request.job(), *response, invocation);
     if (!best_.has_reduction()) {
       if (stop_wanted) return absl::CancelledError("interrupted before there was anything to keep");
       return response.status();
@@ -141,7 +142,7 @@ class ReduceCommand : public Command {
     if (!Save(invocation).ok()) stop_wanted = true;
   }
 
-  absl::StatusOr<int> Decline(const v1::ReduceResponse& response,
+  absl::StatusOr<int> Decline(const v1::Job& job, const v1::ReduceResponse& response,
                               const Invocation& invocation) const {
     const v1::JobResult& result = response.result();
     if (invocation.json) {
@@ -154,6 +155,8 @@ class ReduceCommand : public Command {
       why = absl::StrCat("no diagnostic of the job matches --error ", ShellQuote(*pattern_));
     } else if (result.outcome() != v1::OUTCOME_OK) {
       why = "the job reports an error and does not crash; to reduce that, give --error REGEX";
+    } else if (job.command().empty() && job.pipeline() == "any()") {
+      why += "; give its pipeline with -p, for a reproducer too";
     }
     invocation.console.PrintError(absl::InvalidArgumentError(why));
     return result.outcome() == v1::OUTCOME_OK ? kExitUsage : ExitCodeOf(result);

@@ -47,6 +47,8 @@ constexpr Wording kWordings[] = {
     {"'FILE' or 'FILE -p PIPELINE', not", "a module and maybe a pipeline, not"},
     {"`mlird lower --budget` has more", "a lowering with a larger budget has more"},
     {"'mlird run' without -p says why", "running it without the pipeline says why"},
+    {"; 'mlird jobs' lists those that you have", ""},
+    {"; 'mlird crashes' lists them", ""},
     {"take the IR from --dir", "take the IR from a trace"},
     {"--timeout gives it more time", "a longer time limit gives it more"},
     {"raise --max-ops, or ask for one kind with --op", "ask for more ops, or for one kind"},

@@ -19,8 +19,9 @@ import grpc
 from google.protobuf.message import Message
 
 from . import _blobs, _fork, _program
-from ._cancel import ended_by
+from ._cancel import Cancellation, ended_by
 from ._errors import Error, ServiceError, UsageError, status_error
+from .v1.assist_pb2 import AssistRequest, AssistResponse
 from .v1.server_service_pb2 import GetStatusResponse
 
 M = TypeVar("M", bound=Message)
@@ -131,6 +132,7 @@ class Client:
         self._channel: grpc.Channel | None = None
         self._socket_folder: int | None = None
         self._calls = 0
+        self._programs: set[Cancellation] = set()
         _fork.clients.add(self)
 
     def close(self) -> None:
@@ -139,6 +141,8 @@ class Client:
             if self._channel is not None:
                 self._channel.close()
             self._forget()
+            while self._programs:
+                self._programs.pop().cancel()
         if self._local:
             self._local.close()
 
@@ -193,6 +197,22 @@ class Client:
                     raise
             self._local_until = time.monotonic() + _FALLBACK_SECONDS
         return local._retry(request, work)
+
+    def _assist(self, request: AssistRequest, purpose: str) -> AssistResponse:
+        """A call that the `mlird` program makes, and that close() ends like any other."""
+        program = Cancellation()
+        with self._lock:
+            self._programs.add(program)
+        try:
+            with ended_by(program.cancel):
+                return program.run(lambda: _program.assist(request, purpose, self._variables))
+        except ServiceError:
+            if program in self._programs:
+                raise
+            raise ServiceError("the client was closed", "CANCELLED") from None
+        finally:
+            with self._lock:
+                self._programs.discard(program)
 
     def _retry(self, request: Message, work: Callable[[Attempt], M]) -> M:
         payload = request.SerializeToString() if self._is_remote else b""
@@ -325,8 +345,10 @@ _default_lock = threading.Lock()
 def or_default(client: Client | None) -> Client:
     """The process's shared client follows the variables as they change."""
     global _default
-    if client is not None:
+    if isinstance(client, Client):
         return client
+    if client is not None:
+        raise TypeError(f"a client is an mlird.Client, such as mlird.Client({client!r})")
     variables = [os.environ.get(name) for name in _VARIABLES]
     with _default_lock:
         if _default is None or _default[0] != variables:

@@ -70,12 +70,12 @@ def compile(
 def batch(
     modules: Iterable[object], pipeline: Pipeline | None = None, *, emit: Emit | None = None,
     lower: bool = False, at_once: int = 16, **options: Unpack[CodeOptions],
-) -> list[Result | JobError]:
+) -> list[Result | JobError | OSError]:
     """Compiles many modules. Gives each one's result or error, in their order."""
-    def one(module: object) -> Result | JobError:
+    def one(module: object) -> Result | JobError | OSError:
         try:
             return compile(module, pipeline, emit=emit, lower=lower, **options)
-        except JobError as error:
+        except (JobError, OSError) as error:
             return error
 
     jobs = Cancellation()
@@ -113,6 +113,9 @@ def trace(
     order.settle(answer.tree.result)
     if not answer.tree.steps:
         raise_if_failed(answer.tree.result)
+    if len(answer.tree.steps) == 1 and (passes or symbols) and not changed_only:
+        raise_if_failed(answer.tree.result)
+        raise UsageError("the job ran no pass that `passes` and `symbols` leave; check their names")
     return Trace(answer.tree, answer.page.decode(), answer.text)
 
 
@@ -122,10 +125,12 @@ def blame(
 ) -> Blame:
     """Names the passes and patterns that created and removed ops such as "memref.alloc",
     or follows the ops that start on a `line` of the module."""
-    if bool(op) == bool(line) or line < 0:
+    if bool(op) == bool(line) or not isinstance(line, int) or line < 0:
         raise UsageError("give either op, such as 'memref.alloc', or a line, counted from 1")
     if op and "." not in op:
         raise UsageError(f"{op!r} lacks its dialect; write a full name, such as 'memref.alloc'")
+    if line and hasattr(module, "back"):
+        module = str(module)  # A step's bytecode has the lines of its first input.
     request = BlameRequest(options=BlameOptions(op_name=op, line=line))
     response = Order(module, pipeline, options).send("TraceService/Blame", request, BlameResponse)
     raise_if_failed(response.result)
@@ -239,7 +244,8 @@ def reduce(
     if response.HasField("reduction"):
         return Reduction(response.reduction)
     if response.result.outcome == OUTCOME_OK and not error:
-        raise UsageError("the job succeeds, so there is nothing to reduce")
+        hint = "" if pipeline or order.job.command else "; give its pipeline, a reproducer's too"
+        raise UsageError(f"the job succeeds, so there is nothing to reduce{hint}")
     raise UsageError(
         (f"no diagnostic of the job matches {error!r}" if error
          else "the job reports an error and does not crash; to reduce that, give `error`")

@@ -108,6 +108,8 @@ class Order:
         if unknown := options.keys() - known.__annotations__.keys():
             names = ", ".join(known.__annotations__)
             raise TypeError(f"no option {min(unknown)!r} here; those of a job are {names}")
+        if isinstance(options.get("command"), str) and " " in options["command"]:
+            raise TypeError("a command is a list of words, such as ['mlir-opt', '--cse']")
         self.client = or_default(options.get("client"))
         self.job = job_pb2.Job(
             flags=map(_with_absolute_plugin, listed(options.get("flags", ()))),
@@ -122,7 +124,7 @@ class Order:
             features=options.get("features"),
         )
         self._take_module(module)
-        self.job.input_name = options.get("name", self.job.input_name)
+        self.job.input_name = os.fspath(options.get("name", self.job.input_name))
         if self.job.command:
             self.job.working_directory = os.getcwdb()
         if pipeline is not None or not self.job.command:
@@ -181,10 +183,14 @@ class Order:
             return self._readable(pipeline).read_text("utf-8-sig", "replace")
         if isinstance(pipeline, Lowering):
             return pipeline.pipeline
-        return ",".join(listed(pipeline or "any()"))
+        passes = listed(pipeline or "any()")
+        if not all(isinstance(one, str) for one in passes):
+            raise TypeError(f"a pipeline is text, a list of passes or a path, and not {pipeline!r}")
+        # A line break counts as a comma, and ends a comment too.
+        return "\n".join(passes)
 
     def assist(self, request: AssistRequest, purpose: str) -> AssistResponse:
-        return _program.assist(request, purpose, self.client._variables)
+        return self.client._assist(request, purpose)
 
     def prepare(self) -> None:
         """Has the `mlird` program add the files that the job names."""

@@ -326,6 +326,8 @@ class TraceStep:
         return self.step.changed
 
     def diff(self) -> str:
+        if self.changed and self.after is None:
+            raise UsageError("a trace without IR has no diffs")
         return "" if self.before is None or self.after is None else diff(self.before, self.after)
 
     def __repr__(self) -> str:

@@ -235,3 +235,38 @@ def test_an_error_in_a_later_step_points_into_the_input():
     Path("a.mlir").write_text("\n\nfunc.func @f() { return }")
     with pytest.raises(mlird.CompileError, match="a.mlir:3:1: error: failed on purpose"):
         mlird.step("a.mlir").apply("cse").apply("func.func(fault{kind=error})")
+
+
+def test_a_comment_in_a_list_of_passes_ends_with_its_item():
+    lines = ["# Tidy up.", "canonicalize # first", "", "func.func(", "cse,", "sccp)"]
+    assert mlird.check(lines) == "builtin.module(canonicalize,func.func(cse,sccp))"
+
+
+def test_a_line_of_a_step_is_one_of_its_text():
+    step = mlird.step(SUM).apply("cse")
+    line = next(i for i, text in enumerate(step.text.splitlines(), 1) if "arith.subi" in text)
+    assert mlird.blame(step, "canonicalize", line=line).response.history.ops[0].name == "arith.subi"
+
+
+def test_a_missing_file_costs_a_batch_only_that_result():
+    good, missing = mlird.batch([SUM, "missing.mlir"], "cse")
+    assert isinstance(good, mlird.Result) and isinstance(missing, FileNotFoundError)
+
+
+@pytest.mark.parametrize("call, complaint", [
+    (lambda: mlird.trace(SUM, "cse", passes=["csee"]), "check their names"),
+    (lambda: mlird.trace(SUM, "cse", ir=False).steps[1].diff(), "has no diffs"),
+    (lambda: mlird.compile(SUM, "cse", client="localhost:1"), "is an mlird.Client"),
+    (lambda: mlird.compile(SUM, b"cse"), "a pipeline is text"),
+    (lambda: mlird.compile(SUM, command="mlir-opt --cse"), "a list of words"),
+    (lambda: mlird.reduce(SUM), "give its pipeline"),
+])
+def test_a_mistake_is_named(call, complaint):
+    with pytest.raises((mlird.UsageError, TypeError), match=complaint):
+        call()
+
+
+def test_wrong_arguments_of_a_program_are_not_counted_as_the_servers_failure():
+    with pytest.raises(mlird.UsageError):
+        mlird.run(SUM, entry="absent")
+    assert not re.search(r"\d lost", output_of("mlird", "status"))

@@ -167,6 +167,17 @@ def test_a_job_can_be_cancelled_by_its_id():
         assert call.exception().code == "CANCELLED"
 
 
+@pytest.mark.parametrize("function", [mlird.compile, mlird.trace])
+def test_closing_a_client_ends_its_calls(function):
+    client = mlird.Client()
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(function, SUM, HANG, client=client)
+        eventually(running)
+        client.close()
+        assert call.exception().code == "CANCELLED"
+    eventually(lambda: not running())
+
+
 def test_forked_processes_can_call_after_their_parent_has():
     script = """
 import mlird, multiprocessing

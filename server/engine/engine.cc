@@ -53,7 +53,9 @@ std::string EndingOf(const absl::StatusOr<JobRun>& run, const JobRunner& runner)
   if (run.ok())
     return run->result.needs_input() ? "needs_input" : OutcomeLabel(run->result.outcome());
   if (absl::IsCancelled(run.status())) return "cancelled";
-  return runner.has_started_a_child() ? "lost" : "refused";
+  // That a run's arguments do not fit shows only once its program is compiled.
+  const bool is_callers_fault = absl::IsInvalidArgument(run.status());
+  return runner.has_started_a_child() && !is_callers_fault ? "lost" : "refused";
 }
 
 }  // namespace

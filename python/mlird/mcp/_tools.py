@@ -222,7 +222,10 @@ class Tools:
         text = self._shelf.short(str(error))
         if isinstance(error, mlird.JobError) and error.reproducer:
             reference = self._shelf.put(error.reproducer.decode(errors="replace"))
-            text += f"\nThe reproducer is {reference}; `reduce` makes a small one."
+            text += f"\nThe reproducer is {reference}; `reduce` makes a small one, given this "
+            text += "call's module and pipeline."
+        if "allow-unregistered-dialect" in text:
+            text += "\nHere that is `unregistered: true`."
         return text
 
 
