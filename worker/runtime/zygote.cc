@@ -1,6 +1,7 @@
 #include "worker/runtime/zygote.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -184,6 +185,8 @@ Child& ForkForEachJob(internal::WorkerHello hello) {
   setrlimit(RLIMIT_CORE, &no_core);
   Zygote zygote;
   zygote.Greet(std::move(hello));
+  // Or each child would tidy up the heap's free lists, and copy every page that they touch.
+  malloc_trim(0);
   for (;;) {
     if (Child* child = zygote.Step()) return *child;
   }
