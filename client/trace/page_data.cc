@@ -46,7 +46,7 @@ std::string Place(const v1::Diagnostic& said) {
 }
 
 // The job's result has it with its source line, and with the reasons that the server found.
-const v1::Diagnostic& InFull(const v1::Diagnostic& said, const v1::JobResult& result) {
+v1::Diagnostic InFull(const v1::Diagnostic& said, const v1::JobResult& result) {
   const auto& all = result.diagnostics();
   const auto end = all.begin() + std::min(all.size(), kMaxJobDiagnostics);
   const auto found = std::find_if(all.begin(), end, [&](const v1::Diagnostic& other) {

@@ -72,7 +72,7 @@ absl::StatusOr<std::vector<uint32_t>> BlobStore::FindMissing(const Caller& calle
                                                              const v1::Blob& blob) {
   MLIRD_RETURN_IF_ERROR(CheckBlobBytes(blob.size(), limits_));
   std::vector<uint32_t> missing;
-  const absl::Status borrowed = Borrow(caller, blob).status();
+  absl::Status borrowed = Borrow(caller, blob).status();
   if (borrowed.ok()) return missing;
   if (blob.chunks().empty()) return borrowed;
   MLIRD_RETURN_IF_ERROR(CheckChunks(blob));
@@ -89,7 +89,7 @@ absl::Status BlobStore::Store(const Caller& caller, const v1::Chunk& chunk,
   const std::string key = KeyOf(caller, chunk);
   if (disk().Has(key)) return absl::OkStatus();
   const absl::Status status = disk().Write(key, contents, "");
-  if (status.ok()) return status;
+  if (status.ok()) return absl::OkStatus();
   return absl::ResourceExhaustedError(
       absl::StrCat("the server cannot store a large file: ", status.message()));
 }

@@ -133,12 +133,12 @@ absl::StatusOr<JobRun> CachedRunner::RunAndStore(const Lookup& lookup) {
     return run;
   }
   cache_.CountMiss();
-  if (run.result.outcome() != v1::OUTCOME_OK) {
+  // A large file may have changed under the job.
+  if (run.result.outcome() != v1::OUTCOME_OK ||
+      lookup.identify_blobs().value_or("?") != lookup.blobs) {
     cache_.CountNotCached("unsuccessful");
   } else if (run.result.has_output_blob()) {
     cache_.CountNotCached("too_large");
-  } else if (lookup.identify_blobs().value_or("?") != lookup.blobs) {
-    cache_.CountNotCached("unsuccessful");  // A large file has changed under the job.
   } else if (is_outdated) {
     cache_.CountNotCached("unknown_compiler");  // Another build has taken over.
   } else {

@@ -16,7 +16,12 @@ void mlird::testing::Fuzz(const std::string& input) {
   const v1::Job job;
   const RunOptions options;
   JobRun run;
-  JobIo io(job, options, run);
+  const Call call;
+  JobQueue queue(1, {});
+  const auto ticket = *queue.Receive(call, "", 0);
+  BlobStore store("", {});  // A job without blobs never opens it.
+  JobBlobs blobs(store, *ticket);
+  JobIo io(job, options, blobs, run);
   Require(io.Prepare({}, /*is_as_is=*/false).ok());
   internal::ChildEvent event;
   for (absl::StatusOr<uint64_t> size; (size = ReceiveFrame(ends.second.get(), event, kMiB)).ok();) {

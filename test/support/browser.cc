@@ -158,7 +158,7 @@ void Browser::Perform(const std::string& type, const json& actions, const std::s
 void Browser::Press(const std::string& keys, const std::string& held) {
   json actions = json::array();
   for (size_t start = 0, end = 0; start < keys.size(); start = end) {
-    while (++end < keys.size() && (keys[end] & 0xC0) == 0x80) continue;  // One character of UTF-8.
+    for (++end; end < keys.size() && (keys[end] & 0xC0) == 0x80;) ++end;  // One character of UTF-8.
     for (const char* type : {"keyDown", "keyUp"})
       actions.push_back(Key(type, keys.substr(start, end - start)));
   }
