@@ -32,12 +32,14 @@ class WorkerTargetTest : public ::testing::Test {
 
   // Configures a project that is these lines, and returns CMake's complaint on one line.
   std::string Configure(const std::string& lines) const {
+    // CMake warns of a -D that goes unused, so these are in the file.
+    const std::string folders = "set(mlird_DIR \"" + BuiltProgram("..") + "\" CACHE PATH \"\")\n" +
+                                "set(MLIR_DIR \"" + StockProgram("../lib/cmake/mlir") +
+                                "\" CACHE PATH \"\")\n";
     project_.Write("CMakeLists.txt",
-                   "cmake_minimum_required(VERSION 3.20)\nproject(user C CXX)\n" + lines);
+                   "cmake_minimum_required(VERSION 3.20)\nproject(user C CXX)\n" + folders + lines);
     const Finished finished = RunProgram(
-        {.argv = {"cmake", "-S", project_.path(), "-B", project_ / "build", "-G", "Ninja",
-                  "--no-warn-unused-cli", "-Dmlird_DIR=" + BuiltProgram(".."),
-                  "-DMLIR_DIR=" + StockProgram("../lib/cmake/mlir")},
+        {.argv = {"cmake", "-S", project_.path(), "-B", project_ / "build", "-G", "Ninja"},
          .environment = {"CC=" + StockProgram("clang"), "CXX=" + StockProgram("clang++")}});
     std::string error = absl::StrReplaceAll(finished.error, {{"\n", " "}});
     absl::RemoveExtraAsciiWhitespace(&error);

@@ -91,7 +91,7 @@ TEST_F(CompareTest, APassThatFailsInOnlyOneIsWhereTheyPart) {
 TEST_F(CompareTest, RunsThatMeetALimitDoNotAgree) {
   folder_.Write("loop.mlir", kLongLoop);
   EXPECT_THAT(Mlird({"compare", "--toolchain=default", "--toolchain=b", "--timeout=300ms",
-                     "loop.mlir", "-p", "func.func(affine-loop-unroll{unroll-factor=-1})"}),
+                     "loop.mlir", "-p", "func.func(affine-loop-unroll{unroll-factor=1000000000})"}),
               Prints(4, "cannot be compared: each times out"));
 }
 
@@ -106,9 +106,8 @@ TEST_F(CompareTest, ACrashHasItsOwnExitCodeAlsoWhereBothHaveIt) {
 TEST_F(CompareTest, AProgramWhoseProbesDoNotFitIsComparedThroughItsFlags) {
   Rebuild("plain-opt", "second");
   // Probes that do not fit keep out those that do.
-  const std::filesystem::path mlir = std::filesystem::canonical(StockProgram("../lib/libMLIR.so"));
-  folder_.Write("home/probes" + mlir.parent_path().parent_path().string() + "/libmlird-probes.so",
-                "");
+  const std::string prefix = std::filesystem::canonical(StockProgram(".."));
+  folder_.Write("home/probes" + prefix + "/libmlird-probes.so", "");
   Add({"plain", Built("plain-opt")});
   EXPECT_THAT(Compare({"two.mlir", "-p", "builtin.module(stamp)"}, "plain"),
               AllOf(Prints(1, "own=second"), Prints(1, "they part at pass 1, stamp")));

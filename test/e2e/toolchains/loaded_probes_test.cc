@@ -30,6 +30,9 @@ TEST_F(LoadedProbesTest, AStockProgramLacksNothingAndEndsAsItDoesByHand) {
 }
 
 TEST_F(LoadedProbesTest, AProgramWithItsOwnCopyOfMlirGetsNoneAndSaysWhy) {
+  if (!StockProgram("").starts_with("/usr/")) {
+    GTEST_SKIP() << "only Debian's mlir-translate has its own copy";
+  }
   nlohmann::json status = Add({"mixed", StockProgram("mlir-translate")});
   EXPECT_THAT(status["lacks"], Contains("CAPABILITY_WHY"));
   EXPECT_THAT(status["lack_reason"].get<std::string>(), HasSubstr("its own copy of MLIR"));
@@ -40,8 +43,7 @@ TEST_F(LoadedProbesTest, ProbesThatAreNotOfThisReleaseAreNotLoaded) {
   const std::vector<std::string> why = {"why", "empty.mlir", "-p", "cse", "--toolchain", "stock"};
   EXPECT_EQ(Mlird(why).status, 0);
 
-  const std::string prefix =
-      std::filesystem::canonical(StockProgram("../lib/libMLIR.so")).parent_path().parent_path();
+  const std::string prefix = std::filesystem::canonical(StockProgram(".."));
   folder_.Write("home/probes" + prefix + "/libmlird-probes.so", "stale");
   EXPECT_THAT(Mlird(why), AllOf(Complains(5, "another release"),
                                 Complains(5, "run mlird-build-probes " + prefix)));
