@@ -1,5 +1,7 @@
 #include "server/scheduler/stand_in/bare_tool.h"
 
+#include <deque>
+
 #include "absl/strings/str_cat.h"
 #include "lib/base/status_macros.h"
 #include "lib/job/command.h"
@@ -11,6 +13,9 @@ namespace {
 constexpr const char* kOutputFlags[] = {"run-reproducer", "verify-diagnostics",
                                         "output-split-marker", "emit-bytecode",
                                         "emit-bytecode-version"};
+
+// Enough to set apart five of 500 passes.
+constexpr int kMaxLearningRuns = 100;
 
 v1::Job WithPipeline(v1::Job job, const Catalog& catalog, const std::string& pipeline) {
   const auto is_dropped = [&](absl::string_view name) {
@@ -56,18 +61,34 @@ absl::StatusOr<const Catalog*> BareTool::catalog() {
   MLIRD_ASSIGN_OR_RETURN(const Heard helped, Listen(job, help));
   auto catalog = std::make_shared<Catalog>(helped.run.result.output());
 
-  if (catalog->Has("dump-pass-pipeline")) {
-    internal::ListenRequest request;
-    request.add_flags("--dump-pass-pipeline");
-    request.set_stop_after(1);
-    for (const auto& [name, pass] : catalog->passes()) {
-      if (!pass.is_pipeline()) request.add_flags("--" + name);
-    }
-    MLIRD_ASSIGN_OR_RETURN(const Heard all, Listen(job, request));
-    if (!all.dumps.empty()) catalog->LearnFrom(all.dumps.front().text());
-  }
+  if (catalog->Has("dump-pass-pipeline")) MLIRD_RETURN_IF_ERROR(LearnPasses(job, *catalog));
   kept_.catalog = std::move(catalog);
   return kept_.catalog.get();
+}
+
+absl::Status BareTool::LearnPasses(const v1::Job& job, Catalog& catalog) {
+  std::deque<std::vector<std::string>> groups(1);
+  for (const auto& [name, pass] : catalog.passes()) {
+    if (!pass.is_pipeline()) groups.front().push_back("--" + name);
+  }
+  // One pass can keep the whole pipeline from being printed: it needs an option, or it reads out of
+  // bounds in printing one, as MLIR 22's llvm-use-default-visibility does. Halving sets it apart.
+  for (int runs = 0; runs < kMaxLearningRuns && !groups.empty(); ++runs, groups.pop_front()) {
+    const std::vector<std::string>& flags = groups.front();
+    internal::ListenRequest request;
+    request.set_stop_after(1);
+    request.add_flags("--dump-pass-pipeline");
+    request.mutable_flags()->Add(flags.begin(), flags.end());
+    MLIRD_ASSIGN_OR_RETURN(const Heard heard, Listen(job, request));
+    if (!heard.dumps.empty()) {
+      catalog.LearnFrom(heard.dumps.front().text());
+    } else if (flags.size() > 1) {
+      const auto middle = flags.begin() + std::ssize(flags) / 2;
+      groups.emplace_back(flags.begin(), middle);
+      groups.emplace_back(middle, flags.end());
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Heard> BareTool::Listen(const v1::Job& job, const internal::ListenRequest& request,

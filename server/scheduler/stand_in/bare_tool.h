@@ -57,6 +57,9 @@ class BareTool {
   const bool may_be_opt_tool;
 
  private:
+  // Asks for each pass's op and default options.
+  absl::Status LearnPasses(const v1::Job& job, Catalog& catalog);
+
   KeptCatalog& kept_;
 };
 

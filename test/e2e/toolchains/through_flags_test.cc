@@ -241,6 +241,12 @@ TEST_F(ThroughFlagsTest, PassesAndDialectsAreThoseOfTheProgram) {
   EXPECT_THAT(Mlird({"dialects", "arith"}), Complains(5, "mlird::worker"));
 }
 
+TEST_F(ThroughFlagsTest, APassThatCannotBePrintedHidesNothingOfTheOthers) {
+  Add({"plain", Built("plain-opt"), "--no-probes"});
+  ASSERT_THAT(Run({Built("plain-opt"), "--picky", "empty.mlir"}), Complains(1, "needs an option"));
+  EXPECT_THAT(Mlird({"passes", "--toolchain=plain", "canonicalize"}), Prints(0, "(default: 10)"));
+}
+
 TEST_F(ThroughFlagsTest, WrongNamesAreCorrectedAndValuesAreJudgedByTheProgram) {
   const std::string wrong = "canonicalise,affine-loop-unroll{unrol-full}";
   const std::string right =

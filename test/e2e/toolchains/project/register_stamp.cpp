@@ -1,5 +1,6 @@
-// Adds --stamp to a main that does not know of it.
+// Adds --stamp and --picky to a main that does not know of them.
 
+void RegisterPicky();
 void RegisterStamp();
 
-[[maybe_unused]] static const bool kRegistered = (RegisterStamp(), true);
+[[maybe_unused]] static const bool kRegistered = (RegisterStamp(), RegisterPicky(), true);

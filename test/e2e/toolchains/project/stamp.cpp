@@ -29,8 +29,24 @@ struct Stamp : mlir::PassWrapper<Stamp, mlir::OperationPass<>> {
   Option<std::string> gate{*this, "gate", llvm::cl::desc("A named pipe to wait on first")};
 };
 
+// Cannot be added to a pipeline without an option.
+struct Picky : mlir::PassWrapper<Picky, mlir::OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Picky)
+
+  llvm::StringRef getArgument() const override { return "picky"; }
+
+  llvm::LogicalResult initializeOptions(
+      llvm::StringRef options,
+      llvm::function_ref<llvm::LogicalResult(const llvm::Twine&)> complain) override {
+    return options.empty() ? complain("picky needs an option") : llvm::success();
+  }
+
+  void runOnOperation() override {}
+};
+
 }  // namespace
 
+void RegisterPicky() { mlir::PassRegistration<Picky>(); }
 void RegisterStamp() { mlir::PassRegistration<Stamp>(); }
 
 extern "C" mlir::PassPluginLibraryInfo mlirGetPassPluginInfo() {
