@@ -190,7 +190,9 @@ print(*(result.text.split()[1] for result in results + [mlird.compile("module @m
     assert output_of(sys.executable, "-c", script, timeout=120) == "@m0 @m1 @m2 @m3 @m4\n"
 
 
-def test_a_process_that_is_forked_during_a_call_says_so():
+def test_a_process_that_is_forked_during_a_call_says_so(monkeypatch):
+    # Or Debian 13's gRPC never returns from the fork, as docs/python.md says.
+    monkeypatch.setenv("GRPC_EXPERIMENTS", "-posix_event_engine_enable_polling")
     script = f"""
 import mlird, os, threading
 threading.Thread(target=mlird.compile, args=("module {{}}", {HANG!r}), daemon=True).start()
