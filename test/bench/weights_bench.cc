@@ -91,8 +91,9 @@ void ManyWeights(const Bench& /*bench*/) {
   model.Compile("over TCP, the first time ¹", 1, /*is_remote=*/true);
 }
 
-const BenchRegistration kModel(16, "weights", Weights);
-const BenchRegistration kLargeModel(17, "weights-4g", ManyWeights);
+// First, since the kernel counts the memory of this process into the peak of one that it starts.
+const BenchRegistration kModel(1, "weights", Weights);
+const BenchRegistration kLargeModel(2, "weights-4g", ManyWeights);
 
 }  // namespace
 }  // namespace mlird::testing
